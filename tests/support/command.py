@@ -1,6 +1,7 @@
 """Running `infer` as a user would."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -13,6 +14,8 @@ def infer(*arguments, status=0, **keywords):
     done = subprocess.run(command, capture_output=True, encoding="utf-8", **keywords)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
+    # Whether kernels had to be compiled depends on which tests ran before.
+    done.stderr = re.sub(r"(?m)^compiling kernels.*\n", "", done.stderr)
     return done
 
 

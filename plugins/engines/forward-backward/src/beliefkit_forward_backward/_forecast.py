@@ -7,11 +7,11 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_forward_backward._grid import MOST_SPREAD, Grid, upright
+from beliefkit_lib_jit import LOAD_SECONDS
 
 MODEST_BYTES = 2**28
 """The most memory that is spent on saving the one extra pass of checkpoints."""
 _MOST_STATE_BITS = 40
-_NUMBA_SECONDS = 0.7
 _ROWS_SAMPLED = 4096
 
 
@@ -44,8 +44,8 @@ def cost(model: bk.GridMRF, query: bk.Query, options: object) -> bk.Cost:
     passes = kept.digits + (query.task == "mar")
     per_row = _row_seconds(upright(model, query.evidence), maximise=query.task == "map")
     return bk.Cost(
-        startup=_NUMBA_SECONDS,
-        seconds=_NUMBA_SECONDS + passes * height * per_row,
+        startup=LOAD_SECONDS,
+        seconds=LOAD_SECONDS + passes * height * per_row,
         memory=needed,
         notes=[f"{height:,} rows of {model.labels**width:,} states; {kept.messages:,} messages"],
     )

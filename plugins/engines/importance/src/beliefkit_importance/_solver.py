@@ -13,7 +13,8 @@ from beliefkit_importance._options import Options
 from beliefkit_importance._proposal import Floats, blank_batch, redraw
 from beliefkit_importance._tally import Tally
 from beliefkit_lib_chains.rng import stream
-from beliefkit_lib_mini_bucket import Elimination, MiniBuckets, Pausing, plan, ticks
+from beliefkit_lib_jit import ticks
+from beliefkit_lib_mini_bucket import Elimination, MiniBuckets, Pausing, plan
 
 _EARLY_SECONDS = 0.02
 """Of sampling from each of the small proposals, which answer while the last is being built."""

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 import beliefkit as bk
 from beliefkit_junction_tree import Options
+from beliefkit_lib_jit import LOAD_SECONDS
 
 _SCRATCH_BYTES = 2**20
-NUMBA_SECONDS = 0.7
 _SECONDS_PER_CELL = {"mar": 4.5e-9, "pr": 1.5e-9, "map": 2e-9, "mmap": 2e-9, "sample": 2e-9}
 _SECONDS_PER_DRAW = 1e-8
 _SMALL_GRAPH, _SMALL_CELLS = 5000, 5e6
@@ -57,7 +57,7 @@ def seconds(model: bk.FactorGraph, query: bk.Query, cells: float) -> float:
     reading = 8e-7 * (size.variables + size.factors) + 1e-8 * size.entries
     draws = query.solutions * (size.variables + size.factors) * (query.task == "sample")
     per_cell = _SECONDS_PER_CELL["mar" if wants_marginals(query) else query.task]
-    return NUMBA_SECONDS + reading + _SECONDS_PER_DRAW * draws + per_cell * cells
+    return LOAD_SECONDS + reading + _SECONDS_PER_DRAW * draws + per_cell * cells
 
 
 def fixed_bytes(model: bk.FactorGraph, query: bk.Query) -> int:
@@ -85,7 +85,7 @@ def _rough_cost(model: bk.FactorGraph, query: bk.Query) -> bk.Cost | None:
         if cells > _SMALL_CELLS:
             return None
     return bk.Cost(
-        startup=NUMBA_SECONDS,
+        startup=LOAD_SECONDS,
         seconds=seconds(model, query, cells),
         memory=fixed_bytes(model, query) + _SCRATCH_BYTES + 16 * entries,
         notes=[f"width {width} and {cells:.2g} cells, by a rough order that may yet be improved"],

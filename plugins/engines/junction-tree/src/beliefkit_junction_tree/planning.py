@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 import beliefkit as bk
 from beliefkit_junction_tree import Options, forecast
 from beliefkit_junction_tree.layout import Layout, lay_out
+from beliefkit_lib_jit import LOAD_SECONDS
 from beliefkit_lib_orders import Order, Reduced, find_order, given_order, reduce
 
 _CELLS_PER_BYTE = 1.0
@@ -33,12 +34,10 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
     try:
         workings = work_out(model, query, options)
     except bk.ImpossibleEvidenceError:
-        return bk.Cost(
-            startup=forecast.NUMBA_SECONDS, seconds=forecast.seconds(model, query, 0), memory=0
-        )
+        return bk.Cost(startup=LOAD_SECONDS, seconds=forecast.seconds(model, query, 0), memory=0)
     order, count = workings.order, len(workings.order.variables)
     return bk.Cost(
-        startup=forecast.NUMBA_SECONDS,
+        startup=LOAD_SECONDS,
         seconds=forecast.seconds(model, query, order.cells),
         memory=workings.memory,
         notes=[f"width {order.width} and {order.cells:.2g} cells, on {count:,} open variables"],

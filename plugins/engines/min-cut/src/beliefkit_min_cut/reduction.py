@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
+from beliefkit_lib_jit import LOAD_SECONDS
 from beliefkit_lib_moves import Energy, Pairwise, cut_memory, supermodular
 
 _Integers = NDArray[np.signedinteger[Any]]
-_NUMBA_SECONDS = 0.7
 _SECONDS_PER_ITEM = 2e-7
 
 
@@ -40,9 +40,9 @@ def cost(model: Pairwise, query: bk.Query, options: object) -> bk.Cost:
     reduction = _checked.pop(query, None)
     if reduction is None and not _is_plain_image(model):
         reduction = _reduce(model, query.evidence)
-    seconds = _NUMBA_SECONDS + _SECONDS_PER_ITEM * (model.size.variables + model.size.factors)
+    seconds = LOAD_SECONDS + _SECONDS_PER_ITEM * (model.size.variables + model.size.factors)
     return bk.Cost(
-        startup=_NUMBA_SECONDS,
+        startup=LOAD_SECONDS,
         seconds=seconds,
         memory=cut_memory(model),
         final=True,

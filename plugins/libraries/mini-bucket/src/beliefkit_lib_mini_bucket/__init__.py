@@ -9,15 +9,14 @@
 `largest_partition` chooses an i-bound by the caller's own test. An engine can instead describe a
 `Job`, return `forecast` as its cost, and get its mini-buckets from `plan`.
 
-`Job`, `Pausing`, `fixed_seconds`, `forecast`, `kept_last`, `rough_cost` and `ticks` need no numba.
+`Job`, `Pausing`, `fixed_seconds`, `forecast`, `kept_last` and `rough_cost` need no numba.
 The other names import it when they are first used.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import beliefkit as bk
 from beliefkit_lib_mini_bucket._forecast import Job, fixed_seconds, forecast, kept_last, rough_cost
-from beliefkit_lib_mini_bucket._ticking import ticks
 from beliefkit_lib_mini_bucket._types import Pausing
 
 if TYPE_CHECKING:
@@ -52,20 +51,14 @@ __all__ = [
     "partition",
     "plan",
     "rough_cost",
-    "ticks",
 ]
 
-_HOMES = {
-    "Elimination": "_elimination",
-    "Incumbent": "_incumbent",
-    "JoinGraph": "_join_graph",
-    **dict.fromkeys(["MiniBuckets", "partition"], "_partition"),
-    **dict.fromkeys(["elimination_seconds", "largest_partition", "maximised", "plan"], "_planning"),
-    **dict.fromkeys(["MiniTables", "decode", "locate"], "_reading"),
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = bk.lazy_exports(
+    __name__,
+    _elimination="Elimination",
+    _incumbent="Incumbent",
+    _join_graph="JoinGraph",
+    _partition="MiniBuckets partition",
+    _planning="elimination_seconds largest_partition maximised plan",
+    _reading="MiniTables decode locate",
+)

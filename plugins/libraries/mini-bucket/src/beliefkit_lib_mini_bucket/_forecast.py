@@ -5,11 +5,11 @@ import math
 import attrs
 
 import beliefkit as bk
+from beliefkit_lib_jit import LOAD_SECONDS
 
 SECONDS_PER_CELL, SECONDS_PER_LINK = 8e-9, 1.3e-7
 SMALL_CELLS = 200_000
 _SMALL_GRAPH = 500
-_NUMBA_SECONDS = 0.7
 _planned_cost = bk.lazy("beliefkit_lib_mini_bucket._planning:cost")
 
 
@@ -47,7 +47,7 @@ def kept_last(query: bk.Query) -> tuple[int, ...]:
 def fixed_seconds(model: bk.FactorGraph) -> float:
     """The time before the first pass, in a process that has yet to load numba."""
     size = model.size
-    return _NUMBA_SECONDS + 3e-6 * (size.variables + size.factors) + 1e-8 * size.entries
+    return LOAD_SECONDS + 3e-6 * (size.variables + size.factors) + 1e-8 * size.entries
 
 
 def fixed_bytes(model: bk.FactorGraph) -> int:

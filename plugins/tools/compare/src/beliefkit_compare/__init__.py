@@ -1,6 +1,5 @@
 """Fair, repeatable comparisons of engines: `infer compare`, and `compare` for programs."""
 
-import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -15,20 +14,14 @@ if TYPE_CHECKING:
 
 __all__ = ["Case", "Comparison", "Metrics", "Run", "compare"]
 
-_HOMES = {
-    "Case": "_cases",
-    "Comparison": "_comparison",
-    "Metrics": "_metrics",
-    "Run": "_runs",
-    "compare": "_compare",
-}
-
-
-def __getattr__(name: str) -> object:
-    # Every `infer` command imports this module, so the rest is imported when it is first used.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = bk.lazy_exports(
+    __name__,
+    _cases="Case",
+    _compare="compare",
+    _comparison="Comparison",
+    _metrics="Metrics",
+    _runs="Run",
+)
 
 
 @bk.hookimpl
