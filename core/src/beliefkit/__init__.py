@@ -1,6 +1,5 @@
 """Any inference algorithm on any discrete graphical model."""
 
-import importlib
 from typing import TYPE_CHECKING
 
 from beliefkit import display, limits
@@ -23,6 +22,7 @@ from beliefkit._errors import (
 )
 from beliefkit._evidence import Evidence
 from beliefkit._hooks import hookimpl
+from beliefkit._lazy import lazy, lazy_exports
 from beliefkit._memory import default_memory_limit, require_memory
 from beliefkit._models.base import Model, Size
 from beliefkit._models.grid import GridMRF
@@ -31,7 +31,7 @@ from beliefkit._models.scopes import Scopes
 from beliefkit._models.spins import IsingModel, PottsModel
 from beliefkit._models.tabular import BayesianNetwork, FactorGraph, MarkovNetwork
 from beliefkit._options import option, split_options, sweep
-from beliefkit._protocol import Cost, Estimate, Query, Tick
+from beliefkit._protocol import Cost, Estimate, Query, Status, Task, Tick
 from beliefkit._registry import (
     Plugin,
     configure,
@@ -52,18 +52,20 @@ from beliefkit._specs import (
     FormatSpec,
     GeneratorSpec,
     RepresentationSpec,
-    lazy,
+    RunnerSpec,
 )
 from beliefkit._variables import Variables
 
 if TYPE_CHECKING:
+    from beliefkit._cases import Answers
     from beliefkit._context import Context
-    from beliefkit._engine import Engine, infer
+    from beliefkit._engine import Engine
     from beliefkit._files import (
         files_beside,
         generate,
         is_generator,
         load,
+        load_cases,
         load_evidence,
         load_query,
         load_solution,
@@ -72,6 +74,8 @@ if TYPE_CHECKING:
         save_query,
         save_result,
     )
+    from beliefkit._infer import infer
+    from beliefkit._joints import Joint
     from beliefkit._loop import Moment
     from beliefkit._plans import Plan
     from beliefkit._results import Result
@@ -79,16 +83,23 @@ if TYPE_CHECKING:
     from beliefkit._source import Source, replacing
     from beliefkit._views import Assignment, ByState, Marginals, Solution, Solutions
 else:
-    _LATE = "source views results routes plans context loop files engine"
-
-    def __getattr__(name):
-        """What only runs and files need is imported on first use, so that listing starts fast."""
-        if name in __all__:
-            for part in _LATE.split():
-                if found := getattr(importlib.import_module(f"beliefkit._{part}"), name, None):
-                    globals()[name] = found
-                    return found
-        raise AttributeError(f"module 'beliefkit' has no attribute {name!r}")
+    # What only runs and files need is imported on first use, so that listing starts fast.
+    __getattr__ = lazy_exports(
+        __name__,
+        _cases="Answers",
+        _context="Context",
+        _engine="Engine",
+        _files="files_beside generate is_generator load load_cases load_evidence load_query "
+        "load_solution save save_evidence save_query save_result",
+        _infer="infer",
+        _joints="Joint",
+        _loop="Moment",
+        _plans="Plan",
+        _results="Result",
+        _routes="convert",
+        _source="Source replacing",
+        _views="Assignment ByState Marginals Solution Solutions",
+    )
 
     def __dir__():
         return __all__
@@ -96,6 +107,7 @@ else:
 
 __all__ = [
     "API_VERSION",
+    "Answers",
     "Assignment",
     "BayesianNetwork",
     "BeliefkitError",
@@ -118,6 +130,7 @@ __all__ = [
     "GridMRF",
     "ImpossibleEvidenceError",
     "IsingModel",
+    "Joint",
     "Marginals",
     "MarkovNetwork",
     "Model",
@@ -134,11 +147,14 @@ __all__ = [
     "RepresentationSpec",
     "ResourceLimitError",
     "Result",
+    "RunnerSpec",
     "Scopes",
     "Size",
     "Solution",
     "Solutions",
     "Source",
+    "Status",
+    "Task",
     "Tick",
     "UnknownNameError",
     "UsageError",
@@ -156,8 +172,10 @@ __all__ = [
     "infer",
     "is_generator",
     "lazy",
+    "lazy_exports",
     "limits",
     "load",
+    "load_cases",
     "load_evidence",
     "load_query",
     "load_solution",

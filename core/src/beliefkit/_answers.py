@@ -10,6 +10,7 @@ import numpy as np
 from beliefkit._arrays import Floats, Integers, freeze
 from beliefkit._clock import Clock
 from beliefkit._errors import EngineError, ImpossibleEvidenceError, NoAnswerError, blamed_on
+from beliefkit._joints import Joint
 from beliefkit._models.base import Model
 from beliefkit._protocol import Estimate, Query, Status
 from beliefkit._results import NUMBERS, Result
@@ -23,7 +24,7 @@ def to_result(
     """The result for `model`, of an estimate on what `via` and the estimate's own plan made."""
     assert estimate.plan
     engine, route = estimate.plan.engine, via.then(estimate.plan.route)
-    reading = _Reading(engine.spec.name, estimate, status == "exact", model, route.model, query)
+    reading = _Reading(engine.spec.name, estimate, status, model, route.model, query)
     with blamed_on(engine.spec.name):
         found = reading.numbers()
         found |= getattr(reading, query.task)()
@@ -48,7 +49,7 @@ class _Reading:
 
     engine: str
     estimate: Estimate
-    exact: bool
+    status: Status
     model: Model
     solved: Model
     query: Query
@@ -95,6 +96,10 @@ class _Reading:
         if self.estimate.standard_errors is not None:
             errors = freeze(self._by_state(self.estimate.standard_errors))
             found["standard_errors"] = ByState(self.model, self._asked, errors)
+        if self.query.joints:
+            tables = self.estimate.log_joints or [None] * len(self.query.joints)
+            pairs = zip(self.query.joints, tables, strict=True)
+            found["joints"] = [self._joint(*pair) for pair in pairs if pair[1] is not None]
         return found
 
     def mmap(self) -> dict[str, Any]:
@@ -121,9 +126,21 @@ class _Reading:
         return {"solutions": self._solutions(self._rows(self.estimate.solutions))}
 
     @property
+    def exact(self) -> bool:
+        return self.status == "exact"
+
+    @property
     def _asked(self) -> Sequence[int]:
         chosen = self.query.variables
         return range(self.model.variables.visible) if chosen is None else chosen
+
+    def _joint(self, scope: tuple[int, ...], given: Any) -> Joint:
+        variables, logs = self.model.variables, np.asarray(given, np.float64)
+        if logs.shape != tuple(variables.cardinalities[list(scope)]) or not logs.max() < np.inf:
+            raise EngineError(f"{self.engine} gave a joint of the wrong shape, or with NaN")
+        if logs.max() == -np.inf:
+            raise self._nothing_possible()
+        return Joint(variables, scope, logs, self.status)
 
     def _solutions(self, rows: Integers) -> Solutions:
         return Solutions(self.model, self._asked, rows, self.query.evidence)

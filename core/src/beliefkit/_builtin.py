@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from beliefkit._hooks import hookimpl
+from beliefkit._lazy import lazy
 from beliefkit._models.base import Model
 from beliefkit._models.grid import GridMRF
 from beliefkit._models.pairwise import PairwiseMRF
 from beliefkit._models.spins import IsingModel, PottsModel
 from beliefkit._models.tabular import BayesianNetwork, FactorGraph, MarkovNetwork
-from beliefkit._specs import CommandSpec, FormatSpec, RepresentationSpec, lazy
+from beliefkit._specs import CommandSpec, FormatSpec, RepresentationSpec
 
 _REPRESENTATIONS: dict[type[Model], str] = {
     BayesianNetwork: "a DAG and one table per variable",

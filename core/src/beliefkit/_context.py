@@ -6,7 +6,10 @@ from contextlib import closing
 from functools import partial
 
 import attrs
+import numpy as np
 
+from beliefkit._arrays import Floats
+from beliefkit._cases import Answers
 from beliefkit._clock import charged, now, off_clock
 from beliefkit._errors import (
     EngineError,
@@ -49,7 +52,9 @@ class Context:
         Raises `NotApplicableError` or `ResourceLimitError`, with each refusal, if there is none.
         """
         if isinstance(engine, str):
-            engine = self._engines.setdefault(engine, configure(EngineSpec, engine))
+            if engine not in self._engines:
+                self._engines[engine] = configure(EngineSpec, engine)
+            engine = self._engines[engine]
         spec = engine.spec
         if query.task not in spec.tasks:
             tasks = ", ".join(sorted(spec.tasks))
@@ -106,6 +111,20 @@ class Context:
             raise NoAnswerError(f"{spec.name} {cause} before it had an answer")
         yield attrs.evolve(estimate, status=status)
 
+    def solve_cases(self, plan: Plan, query: Query, weights: Floats) -> Answers | None:
+        """What the plan's engine answers by its `batch` method, or None if it has none."""
+        spec, model = plan.engine.spec, plan.route.model
+        if not spec.batch:
+            return None
+        if added := model.variables.offsets[-1] - weights.shape[1]:
+            weights = np.hstack([weights, np.ones((len(weights), added))])
+        query = attrs.evolve(query, context=self._of(model), cost=plan.cost)
+        with blamed_on(spec.name):
+            answers = spec.batch(self._ready(plan), query, weights, plan.engine.options)
+            if answers is None or answers.engine is not None:
+                return answers
+            return attrs.evolve(answers, engine=np.full(len(weights), spec.name, object))
+
     def _of(self, model: Model) -> "Context":
         return self if model is self.model else self._inner.setdefault(model, Context(model))
 
@@ -124,6 +143,9 @@ class Context:
         except (NotApplicableError, ResourceLimitError) as error:
             search.refusals.append((f"as {type(model).__name__}", error.with_traceback(None)))
             return None
+        if cost and query.cases > 1 and not spec.batch:
+            looped = cost.startup + query.cases * (cost.seconds - cost.startup)
+            cost = attrs.evolve(cost, seconds=looped)
         return Plan(engine=engine, route=route, size=self.model.size, cost=cost)
 
     def _ticks(
@@ -135,18 +157,21 @@ class Context:
 
             yield from ticks_from_process(plan.engine, model, attrs.evolve(query, cost=plan.cost))
             return
+        prepared = self._ready(plan)
+        left = max(deadline - now(), 0.0) if deadline < math.inf else None
+        query = attrs.evolve(query, time_limit=left, context=self._of(model), cost=plan.cost)
+        yield from as_ticks(spec.solve(prepared, query, options))
+
+    def _ready(self, plan: Plan) -> object:
+        spec, model = plan.engine.spec, plan.route.model
         if (plan.engine, model) not in self._prepared:
-            prepared: object = model
             if spec.warm_up:
                 with off_clock():
                     spec.warm_up()
-            if spec.prepare:
-                with charged("prepare"):
-                    prepared = spec.prepare(model, options)
+            with charged("prepare"):
+                prepared = spec.prepare(model, plan.engine.options) if spec.prepare else model
             self._prepared[plan.engine, model] = prepared
-        left = max(deadline - now(), 0.0) if deadline < math.inf else None
-        query = attrs.evolve(query, time_limit=left, context=self._of(model), cost=plan.cost)
-        yield from as_ticks(spec.solve(self._prepared[plan.engine, model], query, options))
+        return self._prepared[plan.engine, model]
 
 
 def as_ticks(answer: Iterable[Tick | Estimate] | Estimate) -> Iterable[Tick | Estimate]:

@@ -1,14 +1,18 @@
-"""The library's front door: `Engine` and `infer`."""
+"""The library's front door: an engine on one model."""
 
+import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from numbers import Integral, Real
 
 import attrs
+import numpy as np
+from numpy.typing import ArrayLike
 
 from beliefkit._answers import to_result
+from beliefkit._cases import Answers, checked_weights, completed
 from beliefkit._clock import Clock, ClockKind, off_clock
 from beliefkit._context import Context
 from beliefkit._errors import (
@@ -21,6 +25,7 @@ from beliefkit._errors import (
 )
 from beliefkit._evidence import Evidence, Likelihoods, Observations
 from beliefkit._files import generate, is_generator, load
+from beliefkit._joints import Joint, all_joints, checked_scope, factor_groups, least_certain
 from beliefkit._loop import Moment, drive, progress_bar
 from beliefkit._memory import default_memory_limit
 from beliefkit._models.base import Model
@@ -32,18 +37,18 @@ from beliefkit._routes import Route, Search
 from beliefkit._source import PathLike
 from beliefkit._specs import EngineSpec
 from beliefkit._variables import Key
+from beliefkit._views import Marginals
 from beliefkit.display import parse_bytes
-
-DEFAULT_ENGINE = "auto"
 
 
 class Engine:
     """An engine on one model: construct it, `observe`, `run`, then ask for `beliefs`.
 
     `engine` is `name` or `name:key=value,...`; `model` is a model, a file or a generator.
-    `variables` narrows the answer, and for `mmap` names those to maximise. `solutions` asks for
-    that many samples or best assignments. `via` forces conversions. `memory_limit` is bytes or
-    text such as "4GB", by default half of the machine's.
+    `variables` narrows the answer, and for `mmap` names those to maximise. `joints` adds the
+    joint posteriors of those groups of variables. `solutions` asks for that many samples or best
+    assignments. `via` forces conversions. `scheduler` is the address of a Dask cluster.
+    `memory_limit` is bytes or text such as "4GB", by default half of the machine's.
     Conversions and preparation are done on the first run, and kept for later ones.
     """
 
@@ -55,10 +60,12 @@ class Engine:
         *,
         options: Mapping[str, object] | None = None,
         variables: Key | Iterable[Key] | None = None,
+        joints: Iterable[Iterable[Key]] = (),
         solutions: int | None = None,
         via: str | Iterable[str] = (),
         seed: int = 0,
         threads: int = 1,
+        scheduler: str | None = None,
         memory_limit: float | str | None = None,
         format: str | None = None,
     ) -> None:
@@ -74,6 +81,7 @@ class Engine:
             solutions=1 if solutions is None else _whole("the number of solutions", solutions, 1),
             seed=_whole("the seed", seed, 0),
             threads=_whole("the number of threads", threads, 1),
+            scheduler=scheduler,
             memory_limit=default_memory_limit()
             if memory_limit is None
             else parse_bytes(memory_limit),
@@ -87,13 +95,17 @@ class Engine:
         """The last run's result, until the question changes."""
         if evidence:
             self.observe(evidence)
-        if variables is not None:
-            self.select(variables)
+        self.select(variables, joints=joints)
 
     @property
     def evidence(self) -> Evidence:
         """All that has been observed."""
         return self._query.evidence
+
+    @property
+    def query(self) -> Query:
+        """The present question, in indices."""
+        return self._query
 
     def observe(
         self,
@@ -111,10 +123,14 @@ class Engine:
         left = self.evidence.without(indices) if variables else Evidence()
         self._query, self.result = attrs.evolve(self._query, evidence=left), None
 
-    def select(self, variables: Key | Iterable[Key] | None) -> None:
-        """Answer for these variables only (None: for all); for `mmap`, maximise these."""
+    def select(
+        self, variables: Key | Iterable[Key] | None, *, joints: Iterable[Iterable[Key]] = ()
+    ) -> None:
+        """Answer for these variables (None: for all) and `joints`; for `mmap`, maximise these."""
         indices = None if variables is None else tuple(sorted(set(self._indices(variables))))
-        self._query, self.result = attrs.evolve(self._query, variables=indices), None
+        if (scopes := self._scopes(joints)) and self._query.task != "mar":
+            raise UsageError(f"joint posteriors go with task mar, not {self._query.task}")
+        self._query, self.result = attrs.evolve(self._query, variables=indices, joints=scopes), None
 
     def plan(self, time_limit: float | None = None, *, advise: bool = True) -> Plan:
         """The route and the forecast for the present question. Printing it explains them."""
@@ -141,33 +157,57 @@ class Engine:
         """
         if clock not in ("wall", "cpu"):
             raise UnknownNameError.among("clock", clock, ["wall", "cpu"])
-        query, timer, self.result = self._asked(time_limit), Clock(clock), None
-        timer.cpu["load"], timer.wall["load"] = (
-            self._loading.cpu["load"],
-            self._loading.wall["load"],
-        )
-
-        self._timer = timer
-
-        def left() -> Query:
-            if time_limit is None:
-                return query
-            return attrs.evolve(query, time_limit=max(time_limit - timer.spent(), 0.0))
-
-        def finish(estimate: Estimate, status: Status) -> Result:
-            with off_clock():
-                result = to_result(estimate, status, self.model, via, query, timer)
-            wanted = self._listed or result.solutions is None
-            return result if wanted else attrs.evolve(result, solutions=None)
-
-        with self._explained(query, advise), timer.running("solve"), ExitStack() as stack:
+        query, self.result = self._asked(time_limit), None
+        with self._explained(query, advise), self._timed(clock), ExitStack() as stack:
             watchers: list[Callable[[Moment], object]] = [watch] if watch else []
             if progress or (progress is None and sys.stderr and sys.stderr.isatty()):
                 watchers.append(stack.enter_context(progress_bar(time_limit)))
-            via, context = self._start()
-            plan = context.plan(self._engine, left())
-            self.result = drive(context.solve(plan, left()), finish, watchers)
+            self.result = self._with_joints(query, watchers)
         return self.result
+
+    def run_cases(
+        self, weights: ArrayLike, time_limit: float | None = None, *, expected: int = 0
+    ) -> Answers:
+        """Answer the present question for many cases, each within the time limit.
+
+        A row of `weights` is one case: a weight for every state, laid out by `variables.offsets`,
+        and 1 where nothing is known. What has been observed holds in every case as well.
+        `expected` is how many cases all calls will bring, which guides the choice of an engine.
+        """
+        query, variables = self._asked(time_limit), self.model.variables
+        if self._listed or query.joints:
+            raise UsageError("many cases give marginals, log Z or one best assignment each")
+        rows = checked_weights(weights, variables)
+        if query.evidence:
+            rows = rows * np.exp(query.evidence.flat(variables)[: rows.shape[1]])
+        many = attrs.evolve(
+            query,
+            evidence=Evidence(),
+            cases=max(expected, len(rows), 2),
+            time_limit=time_limit and time_limit * max(expected, len(rows), 2),
+        )
+        given, context = None, self._start()[1]
+        if self._engine.spec.batch:
+            # A case's own evidence can bring within reach what is too hard without any.
+            with suppress(NotApplicableError, ResourceLimitError), self._timed("wall"):
+                if (plan := context.plan(self._engine, many)).fits_in(many.time_limit or math.inf):
+                    given = context.solve_cases(plan, many, rows)
+
+        def run(evidence: Evidence) -> Result:
+            one = attrs.evolve(query, evidence=evidence)
+            with self._explained(one, advise=False), self._timed("wall"):
+                return self._answer(one, [])
+
+        return completed(given, rows, variables, query, run)
+
+    def joint(self, *variables: Key | Iterable[Key], time_limit: float | None = None) -> Joint:
+        """The joint posterior of a few variables, given the present evidence."""
+        group = [index for each in variables for index in self._indices(each)]
+        return self._joints([group], time_limit)[0]
+
+    def factor_beliefs(self, time_limit: float | None = None) -> Sequence[Joint]:
+        """The joint posterior of each of `model.factor_scopes()`, less auxiliary variables."""
+        return self._joints(factor_groups(self.model), time_limit)
 
     def seconds(self, clock: ClockKind = "cpu") -> dict[str, float]:
         """By phase, of the run in progress or else the last one. Another thread may ask."""
@@ -180,6 +220,66 @@ class Engine:
         if self.result.marginals is None:
             raise UsageError(f"beliefs come from task mar; for {self.result.task} see .result")
         return self.result.marginals[variable]
+
+    def _joints(self, groups: Iterable[Iterable[Key]], limit: float | None) -> Sequence[Joint]:
+        scopes = self._scopes(groups)
+        members = tuple(sorted({index for scope in scopes for index in scope}))
+        query = attrs.evolve(self._asked(limit), task="mar", solutions=1)
+        query = attrs.evolve(query, variables=members, joints=scopes)
+        with self._explained(query, advise=True), self._timed("wall"):
+            return self._with_joints(query, []).joints or []
+
+    def _with_joints(self, query: Query, watchers: list[Callable[[Moment], object]]) -> Result:
+        result = self._answer(query, watchers)
+        if not query.joints:
+            return result
+        joints = all_joints(self.model.variables, query, result.joints or (), self._conditional)
+        return attrs.evolve(
+            result,
+            joints=joints,
+            status=least_certain([result.status, *(joint.status for joint in joints)]),
+            cpu_seconds=self.seconds("cpu"),
+            wall_seconds=self.seconds("wall"),
+        )
+
+    def _conditional(self, query: Query) -> tuple[Marginals, Status]:
+        result = self._answer(query, [])
+        if result.status == "interrupted":
+            raise KeyboardInterrupt
+        assert result.marginals is not None
+        return result.marginals, result.status
+
+    def _answer(self, query: Query, watchers: list[Callable[[Moment], object]]) -> Result:
+        """One run, on the clock that is running."""
+        started = self._timer.spent()
+
+        def left() -> Query:
+            if query.time_limit is None:
+                return query
+            spent = self._timer.spent() - started
+            return attrs.evolve(query, time_limit=max(query.time_limit - spent, 0.0))
+
+        def finish(estimate: Estimate, status: Status) -> Result:
+            with off_clock():
+                result = to_result(estimate, status, self.model, via, query, self._timer)
+            wanted = self._listed or result.solutions is None
+            return result if wanted else attrs.evolve(result, solutions=None)
+
+        via, context = self._start()
+        plan = context.plan(self._engine, left())
+        return drive(context.solve(plan, left()), finish, watchers)
+
+    def _timed(self, kind: ClockKind) -> AbstractContextManager[None]:
+        timer = Clock(kind)
+        timer.cpu["load"], timer.wall["load"] = (
+            self._loading.cpu["load"],
+            self._loading.wall["load"],
+        )
+        self._timer = timer
+        return timer.running("solve")
+
+    def _scopes(self, groups: Iterable[Iterable[Key]]) -> tuple[tuple[int, ...], ...]:
+        return tuple(checked_scope(self.model.variables, self._indices(each)) for each in groups)
 
     def _indices(self, variables: Key | Iterable[Key]) -> list[int]:
         single = isinstance(variables, str) or not isinstance(variables, Iterable)
@@ -228,46 +328,6 @@ class Engine:
                 with suppress(BeliefkitError):
                     exact = context.plan(spec.name, query).exact
                     yield f"{spec.name} ({'exact' if exact else 'approximate'})"
-
-
-def infer(
-    model: Model | PathLike,
-    task: str = "mar",
-    engine: str = DEFAULT_ENGINE,
-    *,
-    evidence: Observations | Evidence | None = None,
-    likelihood: Likelihoods | None = None,
-    variables: Key | Iterable[Key] | None = None,
-    solutions: int | None = None,
-    options: Mapping[str, object] | None = None,
-    via: str | Iterable[str] = (),
-    time_limit: float | None = None,
-    seed: int = 0,
-    threads: int = 1,
-    memory_limit: float | str | None = None,
-    progress: bool | None = None,
-) -> Result:
-    """Answer one question. The arguments are those of `Engine`, its `observe` and its `run`.
-
-    Tasks: `mar`, each variable's marginal; `pr`, log Z or log P(evidence); `map`, the best
-    assignment of all variables; `mmap`, the best of `variables` with the others summed out;
-    `sample`, assignments drawn from the posterior.
-    """
-    runner = Engine(
-        engine,
-        model,
-        task,
-        options=options,
-        variables=variables,
-        solutions=solutions,
-        via=via,
-        seed=seed,
-        threads=threads,
-        memory_limit=memory_limit,
-    )
-    if evidence is not None or likelihood is not None:
-        runner.observe(evidence, likelihood=likelihood)
-    return runner.run(time_limit, progress=progress)
 
 
 def _opened(model: Model | PathLike, format: str | None) -> tuple[Model, Evidence]:

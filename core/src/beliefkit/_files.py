@@ -1,7 +1,7 @@
 """Loading and saving: choosing a format, and handing the file to it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +67,22 @@ def load_evidence(path: PathLike, model: Model, *, format: str | None = None) ->
 def load_query(path: PathLike, model: Model, *, format: str | None = None) -> tuple[int, ...]:
     """The indices of the variables that a query file names."""
     return tuple(map(model.variables.index, _read(path, "query", format, model)))
+
+
+def load_cases(
+    path: PathLike, model: Model, *, format: str | None = None
+) -> Iterator[Sequence[str]]:
+    """The rows of a table of cases about `model`, as text, read as they are needed.
+
+    The first is the header.
+    """
+    rows: Iterable[Sequence[str]] = _read(path, "cases", format, model)
+    return iter(rows)
+
+
+def holds_cases(path: PathLike) -> bool:
+    """Whether the file's extension is that of a table of cases."""
+    return bool(_by_extension(path, [spec for spec in specs(FormatSpec) if spec.holds == "cases"]))
 
 
 def load_solution(path: PathLike, model: Model, *, format: str | None = None) -> Estimate:

@@ -11,6 +11,7 @@ from beliefkit._specs import (
     FormatSpec,
     GeneratorSpec,
     RepresentationSpec,
+    RunnerSpec,
 )
 
 hookimpl = pluggy.HookimplMarker("beliefkit")
@@ -50,4 +51,10 @@ def register_generators() -> Iterable[GeneratorSpec]:
 @_hookspec
 def register_commands() -> Iterable[CommandSpec]:
     """Offer subcommands of `infer`."""
+    return ()
+
+
+@_hookspec
+def register_runners() -> Iterable[RunnerSpec]:
+    """Offer the way in which `infer run` answers a table of cases."""
     return ()

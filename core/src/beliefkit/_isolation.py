@@ -18,9 +18,10 @@ import psutil
 from beliefkit._clock import charge_cpu, off_clock
 from beliefkit._context import Context, as_ticks
 from beliefkit._errors import BeliefkitError, EngineError, blamed_on
+from beliefkit._lazy import lazy
 from beliefkit._models.base import Model
 from beliefkit._protocol import Estimate, Query, Tick
-from beliefkit._specs import Configured, EngineSpec, lazy
+from beliefkit._specs import Configured, EngineSpec
 
 _POLL_SECONDS = 0.02
 _READY, _DONE, _DIED = "ready", "done", "died"

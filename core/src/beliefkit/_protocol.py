@@ -45,8 +45,11 @@ class Query:
     `variables` are those whose marginals are wanted (None: all), or for `mmap` those maximised.
     `solutions` is how many samples, or for `map` how many best assignments, are wanted.
     With `max_marginals`, an engine that can do so gives those too, in `log_marginals`.
-    `time_limit` is the seconds left (None: no limit), and `memory_limit` is in bytes. The core
-    sets `context`, in which other engines can be run on the same model, and `cost`.
+    `joints` are the groups of variables whose joint posteriors are wanted beside the marginals.
+    `cases` is how many cases a batch is expected to have, for an engine's `cost` and `batch`.
+    `time_limit` is the seconds left (None: no limit), and `memory_limit` is in bytes. `scheduler`
+    is the address of a Dask cluster that the engine may use. The core sets `context`, in which
+    other engines can be run on the same model, and `cost`.
     """
 
     task: Task = "mar"
@@ -54,8 +57,11 @@ class Query:
     variables: tuple[int, ...] | None = None
     solutions: int = 1
     max_marginals: bool = False
+    joints: tuple[tuple[int, ...], ...] = ()
+    cases: int = 1
     seed: int = 0
     threads: int = 1
+    scheduler: str | None = None
     time_limit: float | None = None
     memory_limit: float = float("inf")
     context: "Context | None" = None
@@ -72,6 +78,8 @@ class Estimate:
     that were not asked for, and scores a `map` assignment itself. Give a bound only if it is
     proved. `details` holds diagnostics that JSON can carry. The core sets `plan`.
 
+    `log_joints` has, for each of `query.joints`, a table with an axis per variable in that order,
+    or None. It need not be normalised. The core finds those left out by conditioning.
     `solutions` has shape (solutions, variables): the samples, or distinct best assignments.
     A sampler gives `standard_errors` of the probabilities, laid out like `log_marginals`; a 95%
     `log_z_interval`, which is no proof; and of all its variables the least
@@ -82,6 +90,7 @@ class Estimate:
         default=None, validator=attrs.validators.in_((None, *get_args(Status)))
     )
     log_marginals: ArrayLike | Sequence[ArrayLike] | None = None
+    log_joints: Sequence[ArrayLike | None] | None = None
     log_z: float | None = None
     log_z_lower: float | None = None
     log_z_upper: float | None = None

@@ -21,10 +21,19 @@ from beliefkit._specs import (
     FormatSpec,
     GeneratorSpec,
     RepresentationSpec,
+    RunnerSpec,
     Spec,
 )
 
-_KINDS = EngineSpec, ConverterSpec, FormatSpec, RepresentationSpec, GeneratorSpec, CommandSpec
+_KINDS = (
+    EngineSpec,
+    ConverterSpec,
+    FormatSpec,
+    RepresentationSpec,
+    GeneratorSpec,
+    CommandSpec,
+    RunnerSpec,
+)
 _WithOptions = TypeVar("_WithOptions", EngineSpec, ConverterSpec, GeneratorSpec)
 _discovery = threading.RLock()
 

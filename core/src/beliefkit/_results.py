@@ -1,18 +1,20 @@
 """An answer by name, on the user's own model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 
+from beliefkit._joints import Joint
 from beliefkit._protocol import Status, Task
 from beliefkit._views import Assignment, ByState, Marginals, Solutions
-from beliefkit.display import format_seconds, table
+from beliefkit.display import format_seconds, html_table, table
 
+_NOTEBOOK_TABLES = 20
 NUMBERS = "log_z", "log_z_lower", "log_z_upper", "log_score", "log_score_lower", "log_score_upper"
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(kw_only=True, eq=False, repr=False)
 class Result:
     """An answer, and how it was reached. What does not apply is None.
 
@@ -29,6 +31,7 @@ class Result:
     route: list[str]
     status: Status
     marginals: Marginals | None = None
+    joints: Sequence[Joint] | None = None
     log_z: float | None = None
     log_z_lower: float | None = None
     log_z_upper: float | None = None
@@ -55,28 +58,33 @@ class Result:
                 {"assignment": dict(each.assignment), "log_score": each.log_score}
                 for each in self.solutions
             ]
+        if self.joints is not None:
+            plain["joints"] = [joint.to_dict() for joint in self.joints]
         return plain
 
     def __str__(self) -> str:
-        return "\n\n".join(filter(None, [self._answer(), table(self._facts())]))
+        return "\n\n".join(table(*each) for each in self._tables())
 
-    def _answer(self) -> str:
+    def __repr__(self) -> str:
+        return f"<Result: {self.task} by {self.engine}, {self.status}>"
+
+    def _repr_html_(self) -> str:
+        *answers, facts = self._tables()
+        return "".join(html_table(*each) for each in [*answers[:_NOTEBOOK_TABLES], facts])
+
+    def _tables(self) -> Iterator[tuple[Iterable[Sequence[object]], Sequence[str]]]:
         if self.solutions:
-            rows = [
+            rows = (
                 (f"{each.log_score:.10g}", *each.assignment.values()) for each in self.solutions
-            ]
-            return table(rows, ["log_score", *map(str, self.solutions[0].assignment)])
-        if self.assignment is not None:
-            return table(self.assignment.items(), ["variable", "state"])
-        if self.marginals is None:
-            return ""
-        errors, lines = self.standard_errors, []
-        for name, marginal in self.marginals.items():
-            spread = errors[name] if errors else {}
-            for position, (state, probability) in enumerate(marginal.items()):
-                error = f" ± {spread[state]:.2g}" if spread else ""
-                lines.append(("" if position else name, state, f"{probability:.6g}{error}"))
-        return table(lines, ["variable", "state", "probability"])
+            )
+            yield rows, ["log_score", *map(str, self.solutions[0].assignment)]
+        elif self.assignment:
+            yield self.assignment.items(), ["variable", "state"]
+        elif self.marginals:
+            yield self.marginals.rows(self.standard_errors), ["variable", "state", "probability"]
+        for joint in self.joints or ():
+            yield joint.rows(), [*joint.names, "probability"]
+        yield self._facts(), ()
 
     def _facts(self) -> Iterator[tuple[str, str]]:
         steps = f" after {self.iterations:,} iterations" if self.iterations is not None else ""

@@ -1,41 +1,21 @@
 """The records in which plugins declare what they offer."""
 
-import pkgutil
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar, get_args
 
 import attrs
 
-from beliefkit._clock import off_clock
 from beliefkit._errors import PluginError
+from beliefkit._lazy import lazy
 from beliefkit._models.base import Model, Size
 from beliefkit._options import NoOptions
 from beliefkit._protocol import TASKS, Cost, Estimate, Query, Tick
 
+if TYPE_CHECKING:
+    from beliefkit._cases import Answers
+
 API_VERSION = 1
-Content = Literal["model", "evidence", "query", "result"]
-
-
-@attrs.frozen(slots=False)
-class lazy:  # noqa: N801 - it is used like a function
-    """The function or class `"module:name"`, imported on first use, and off the clock."""
-
-    path: str
-
-    @cached_property
-    def target(self) -> Any:
-        """The function or class itself."""
-        try:
-            with off_clock():
-                return pkgutil.resolve_name(self.path)
-        except Exception as error:
-            raise PluginError(
-                f"cannot load {self.path}: {type(error).__name__}: {error}"
-            ) from error
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.target(*arguments, **keywords)
+Content = Literal["model", "evidence", "query", "cases", "result"]
 
 
 def _classes(given: type[Model] | Iterable[type[Model]]) -> tuple[type[Model], ...]:
@@ -89,6 +69,9 @@ class EngineSpec(_SpecWithOptions):
     - `solve(prepared, query, options)` yields ticks and estimates, or returns one estimate.
     - `prepare(model, options)` does the work that needs no evidence, once for many queries.
       Without it, `solve` gets the model itself.
+    - `batch(prepared, query, weights, options)` answers many cases at once, as `Answers`. A row of
+      `weights` is a case's whole evidence: a weight per state, laid out by `variables.offsets`.
+      `solve` gets the cases that it leaves without a status, or all if it returns None.
     - `check(model, query, options)` returns the reason why the engine does not apply, or None.
     - `screen(model)` does so for any representation, before a conversion is paid for.
     - `cost(model, query, options)` is how routes and engines are chosen, and memory is guarded.
@@ -107,6 +90,7 @@ class EngineSpec(_SpecWithOptions):
     accepts: tuple[type[Model], ...] = attrs.field(converter=_classes)
     solve: Callable[[Any, Query, Any], Iterable[Tick | Estimate] | Estimate]
     prepare: Callable[[Any, Any], Any] | None = None
+    batch: Callable[[Any, Query, Any, Any], "Answers | None"] | None = None
     check: Callable[[Any, Query, Any], str | None] | None = None
     screen: Callable[[Model], str | None] | None = None
     cost: Callable[[Any, Query, Any], Cost] | None = None
@@ -149,6 +133,7 @@ class FormatSpec(Spec):
     | model | `(source) -> Model` | `(model, stream)`, given one that it `accepts` |
     | evidence | `(source, model) -> Evidence` | `(evidence, model, stream)` |
     | query | `(source, model) -> variable indices` | `(indices, model, stream)` |
+    | cases | `(source, model) -> rows of text, the header first` | none |
     | result | `(source, model) -> Estimate` | `(result, stream)`, of one of its `tasks` |
 
     `stream` takes text, or bytes if `binary`. `recognises(start)` is shown the first text of a
@@ -190,6 +175,18 @@ class CommandSpec(Spec):
 
     kind: ClassVar[str] = "command"
     run: Callable[..., object]
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class RunnerSpec(Spec):
+    """What `infer run` hands over to when its evidence is a table of cases.
+
+    `run(engine, cases, *, output, time_limit, as_json)` gets the `Engine` with the rest of the
+    question entered, and the table's path. It returns the exit status.
+    """
+
+    kind: ClassVar[str] = "runner"
+    run: Callable[..., int]
 
 
 AnySpec = TypeVar("AnySpec", bound=Spec)

@@ -12,6 +12,7 @@ from beliefkit._errors import UnknownNameError
 from beliefkit._evidence import Evidence
 from beliefkit._models.base import Model
 from beliefkit._variables import Key
+from beliefkit.display import html_table
 
 _Value = TypeVar("_Value")
 
@@ -83,6 +84,17 @@ class Marginals(ByState):
         """One variable's log-probabilities, in state order."""
         return self._stored(variable)
 
+    def rows(self, errors: ByState | None = None) -> Iterator[tuple[object, str, str]]:
+        """For display: the variable at its first state, the state, and the probability."""
+        for name, marginal in self.items():
+            spread = errors[name] if errors else {}
+            for position, (state, probability) in enumerate(marginal.items()):
+                error = f" ± {spread[state]:.2g}" if spread else ""
+                yield "" if position else name, state, f"{probability:.6g}{error}"
+
+    def _repr_html_(self) -> str:
+        return html_table(self.rows(), ["variable", "state", "probability"])
+
     def _read(self, stored: Floats) -> Floats:
         return np.exp(stored)
 
@@ -101,6 +113,9 @@ class Assignment(_ByVariable[str]):
     def to_numpy(self) -> Integers:
         """The state indices; for a grid, of shape (height, width)."""
         return self._arranged(self.states)
+
+    def _repr_html_(self) -> str:
+        return html_table(self.items(), ["variable", "state"])
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -4,11 +4,13 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
 from beliefkit._errors import UsageError
 
+_NOTEBOOK_ROWS = 200
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 
@@ -25,6 +27,23 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
     cells = [[printable(str(cell)) for cell in row] for row in (header, *rows) if row]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def html_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
+    """The first rows as a table for a notebook, with every cell escaped."""
+    from html import escape
+
+    def line(cells: Iterable[object], tag: str) -> str:
+        shown = (escape(printable(str(cell))) for cell in cells)
+        return "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in shown)
+
+    first = list(islice(rows, _NOTEBOOK_ROWS + 1))
+    if len(first) > _NOTEBOOK_ROWS:
+        first[-1] = ["…"]
+    lines = [line(header, "th"), *(line(row, "td") for row in first)]
+    body = "".join(f"<tr>{each}</tr>" for each in lines if each)
+    # The classes keep a notebook from reading $...$ in a name as mathematics.
+    return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
 
 def format_bytes(count: float) -> str:

@@ -16,3 +16,5 @@ MAX_EXPANSION = 500
 FREE_EXPANSION_BYTES = 32 * 2**20
 MAX_SWEEP = 100_000
 """Models that one generator sweep may name."""
+MAX_JOINT_ENTRIES = 10_000_000
+"""Entries in one joint posterior."""

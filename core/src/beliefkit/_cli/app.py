@@ -10,8 +10,9 @@ from importlib import metadata
 
 from beliefkit._cli.listings import LISTINGS, listing
 from beliefkit._errors import BeliefkitError, BeliefkitWarning, NoAnswerError
+from beliefkit._lazy import lazy
 from beliefkit._registry import find, specs
-from beliefkit._specs import CommandSpec, lazy
+from beliefkit._specs import CommandSpec
 from beliefkit.display import printable, table
 
 

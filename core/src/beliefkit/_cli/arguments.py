@@ -1,5 +1,6 @@
 """The arguments that commands share, and the question that they put to an engine."""
 
+import csv
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,8 @@ import typer
 from beliefkit._engine import Engine
 from beliefkit._errors import UnknownNameError, UsageError, warn
 from beliefkit._evidence import Evidence
-from beliefkit._files import files_beside, load_evidence, load_query
+from beliefkit._files import files_beside, holds_cases, load_evidence, load_query
+from beliefkit._joints import factor_groups
 from beliefkit._variables import Variables
 
 
@@ -28,7 +30,10 @@ Task = Annotated[str, _option("TASK", _TASKS, "--task")]
 EngineName = Annotated[
     str, _option("NAME[:key=value,...]", "See --list-engines.", "-e", "--engine")
 ]
-EvidenceFiles = Annotated[list[Path] | None, _option("FILE", "A file of evidence.", "--evidence")]
+EvidenceFiles = Annotated[
+    list[Path] | None,
+    _option("FILE", "A file of evidence, or a table with one case a row.", "--evidence"),
+]
 Observed = Annotated[
     list[str] | None, _option("VAR=STATE", "A state, or a set such as 'A=x|y'.", "--observe")
 ]
@@ -37,6 +42,13 @@ Weighted = Annotated[
 ]
 QueryFile = Annotated[Path | None, _option("FILE", "A file of query variables.", "--query")]
 Selected = Annotated[list[str] | None, _option("VAR", "A query variable.", "--variable")]
+Joints = Annotated[list[str] | None, _option("VAR,VAR,...", "A joint posterior.", "--joint")]
+FactorBeliefs = Annotated[
+    bool, typer.Option("--factor-beliefs", help="The joint posterior of each factor's variables.")
+]
+Scheduler = Annotated[
+    str | None, _option("ADDRESS", "A Dask cluster that an engine may use.", "--scheduler")
+]
 Solutions = Annotated[
     int | None, _option("M", "The M best assignments, or M samples.", "--solutions")
 ]
@@ -53,7 +65,10 @@ Format = Annotated[str | None, _option("NAME", "The model's; see --list-formats.
 TargetFormat = Annotated[str | None, _option("NAME", "The target's format.", "--to")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[
-    Path | None, _option("FILE", "Write .json, or UAI's .MAR, .PR, .MAP, .MMAP.", "-o", "--output")
+    Path | None,
+    _option(
+        "FILE", "Write .json, UAI's .MAR, .PR, .MAP or .MMAP, or for cases .csv.", "-o", "--output"
+    ),
 ]
 
 
@@ -65,11 +80,14 @@ def pose(
     weighted: list[str] | None,
     query: Path | None,
     selected: list[str] | None,
+    joints: list[str] | None = None,
+    factor_beliefs: bool = False,
 ) -> None:
-    """Enter the command line's evidence and query variables."""
+    """Enter the command line's evidence and query variables. A table of cases is left aside."""
     model, variables = engine.model, engine.model.variables
     for path in evidence or ():
-        _add(engine, load_evidence(path, model), path)
+        if not holds_cases(path):
+            _add(engine, load_evidence(path, model), path)
     if not evidence:
         for unused in files_beside(source, "evidence"):
             warn(f"{unused} lies beside the model but is not used; to use it, give --evidence")
@@ -81,7 +99,9 @@ def pose(
         _add(engine, Evidence.of(variables, likelihood={index: text.split(",")}), "--likelihood")
     if query and selected:
         raise UsageError("give --query or --variable, not both")
-    engine.select(load_query(query, model) if query else selected or None)
+    groups: list[Any] = [next(csv.reader([text], skipinitialspace=True)) for text in joints or ()]
+    groups += factor_groups(model) if factor_beliefs else []
+    engine.select(load_query(query, model) if query else selected or None, joints=groups)
 
 
 def _add(engine: Engine, added: Evidence, origin: object) -> None:

@@ -10,8 +10,11 @@ import typer
 
 from beliefkit import _files, _routes
 from beliefkit._cli import arguments as given
-from beliefkit._engine import DEFAULT_ENGINE, Engine
+from beliefkit._engine import Engine
 from beliefkit._errors import NoAnswerError, UsageError, warn
+from beliefkit._infer import DEFAULT_ENGINE
+from beliefkit._registry import specs
+from beliefkit._specs import RunnerSpec
 from beliefkit.display import format_bytes, table, to_json
 
 _CUT_SHORT = {
@@ -30,11 +33,14 @@ def run(
     likelihood: given.Weighted = None,
     query: given.QueryFile = None,
     variable: given.Selected = None,
+    joint: given.Joints = None,
+    factor_beliefs: given.FactorBeliefs = False,
     solutions: given.Solutions = None,
     via: given.Via = None,
     time_limit: given.TimeLimit = None,
     memory_limit: given.MemoryLimit = None,
     threads: given.Threads = 1,
+    scheduler: given.Scheduler = None,
     seed: given.Seed = 0,
     format: given.Format = None,
     as_json: given.Json = False,
@@ -44,6 +50,8 @@ def run(
 
     \b
     infer run alarm.bif --observe BP=LOW --variable LVFAILURE
+    infer run alarm.bif --joint LVFAILURE,HYPOVOLEMIA --likelihood HR=0.1,0.3,0.9
+    infer run alarm.bif --evidence cases.csv -o posteriors.csv
     infer run grid.uai --task map -e bp:damping=0.5 --time-limit 10 -o grid.MAP
     """
     try:
@@ -55,14 +63,19 @@ def run(
             via=via or (),
             seed=seed,
             threads=threads,
+            scheduler=scheduler,
             memory_limit=memory_limit,
             format=format,
         )
+        if output and output.resolve() in (Path(x).resolve() for x in (model, *(evidence or ()))):
+            raise UsageError(f"-o would overwrite {output}, which this command reads")
+        given.pose(
+            runner, model, evidence, observe, likelihood, query, variable, joint, factor_beliefs
+        )
+        if tables := [path for path in evidence or () if _files.holds_cases(path)]:
+            sys.exit(_run_cases(runner, tables, output, time_limit, as_json))
         if output:
             _files.writer_for(output, "result", None, task.lower())
-            if output.resolve() in (Path(each).resolve() for each in (model, *(evidence or ()))):
-                raise UsageError(f"-o would overwrite {output}, which this command reads")
-        given.pose(runner, model, evidence, observe, likelihood, query, variable)
         with redirect_stdout(sys.stderr):  # What an engine prints is no part of the result.
             result = runner.run(time_limit)
     except KeyboardInterrupt:
@@ -75,6 +88,16 @@ def run(
         warn(f"{result.engine} {_CUT_SHORT[result.status]}; this is its best answer so far")
     elif output and result.status != "exact":
         warn(f"{output} holds an approximation, by {result.engine}")
+
+
+def _run_cases(
+    engine: Engine, tables: list[Path], output: Path | None, limit: float | None, as_json: bool
+) -> int:
+    if len(tables) > 1:
+        raise UsageError("give one table of cases at a time")
+    if len(runners := specs(RunnerSpec)) != 1:
+        raise UsageError(f"one plugin must run tables of cases, and {len(runners)} are installed")
+    return runners[0].run(engine, tables[0], output=output, time_limit=limit, as_json=as_json)
 
 
 def plan(
@@ -121,7 +144,11 @@ def info(
     format: given.Format = None,
     as_json: given.Json = False,
 ) -> None:
-    """Describe a model."""
+    """Describe a model.
+
+    \b
+    infer info alarm.bif --states
+    """
     loaded = _files.load(model, format=format)
     variables, size = loaded.variables, loaded.size
     facts = {

@@ -1,7 +1,7 @@
 """What every representation has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -61,6 +61,10 @@ class Model(Immutable, ABC):
     def neighbour_pairs(self) -> Integers:
         """The edges of the model's graph, shape (edges, 2). A pair may appear more than once."""
         raise NotApplicableError(f"a {type(self).__name__} has no graph")
+
+    def factor_scopes(self) -> Iterable[Integers]:
+        """The variables of each factor. In a pairwise model, the factors meant are the edges."""
+        return self.neighbour_pairs()
 
     def log_weight(self, assignment: Mapping[Any, Key] | ArrayLike) -> float:
         """The log of the weight of `{variable: state}`, or of one state index per variable."""

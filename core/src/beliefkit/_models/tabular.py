@@ -29,6 +29,9 @@ class _Tabular(Model):
     def neighbour_pairs(self) -> Integers:
         return self.scopes.pairs()
 
+    def factor_scopes(self) -> Scopes:
+        return self.scopes
+
     def _lay_out(self, scopes: Scopes, values: ArrayLike, log_constant: float) -> Floats:
         Model.__init__(self, scopes.variables, log_constant)
         self.scopes = scopes

@@ -1,0 +1,56 @@
+"""One question in one call."""
+
+from collections.abc import Iterable, Mapping
+
+from beliefkit._engine import Engine
+from beliefkit._evidence import Evidence, Likelihoods, Observations
+from beliefkit._models.base import Model
+from beliefkit._results import Result
+from beliefkit._source import PathLike
+from beliefkit._variables import Key
+
+DEFAULT_ENGINE = "auto"
+
+
+def infer(
+    model: Model | PathLike,
+    task: str = "mar",
+    engine: str = DEFAULT_ENGINE,
+    *,
+    evidence: Observations | Evidence | None = None,
+    likelihood: Likelihoods | None = None,
+    variables: Key | Iterable[Key] | None = None,
+    joints: Iterable[Iterable[Key]] = (),
+    solutions: int | None = None,
+    options: Mapping[str, object] | None = None,
+    via: str | Iterable[str] = (),
+    time_limit: float | None = None,
+    seed: int = 0,
+    threads: int = 1,
+    scheduler: str | None = None,
+    memory_limit: float | str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Answer one question. The arguments are those of `Engine`, its `observe` and its `run`.
+
+    Tasks: `mar`, each variable's marginal; `pr`, log Z or log P(evidence); `map`, the best
+    assignment of all variables; `mmap`, the best of `variables` with the others summed out;
+    `sample`, assignments drawn from the posterior.
+    """
+    runner = Engine(
+        engine,
+        model,
+        task,
+        options=options,
+        variables=variables,
+        joints=joints,
+        solutions=solutions,
+        via=via,
+        seed=seed,
+        threads=threads,
+        scheduler=scheduler,
+        memory_limit=memory_limit,
+    )
+    if evidence is not None or likelihood is not None:
+        runner.observe(evidence, likelihood=likelihood)
+    return runner.run(time_limit, progress=progress)
