@@ -27,7 +27,7 @@ def test_the_root_lists_every_member():
         return {f"{name} @ {{root:uri}}/{path}" for name, path in MEMBERS.items() if keep(path)}
 
     def optional(path):
-        return path.startswith("plugins/adapters/") or path == "plugins/libraries/conditioning"
+        return path.startswith("plugins/adapters/") or path.endswith(("/conditioning", "/bp-cuda"))
 
     project = WORKSPACE["project"]
     extras = {each for extra in project["optional-dependencies"].values() for each in extra}

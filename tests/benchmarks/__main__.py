@@ -1,4 +1,4 @@
-"""Run the named suites, or all of them, on one thread, and print ratios."""
+"""Run the named suites, or all of them, and print ratios. `quick` leaves out the slow ones."""
 
 import importlib
 import os
@@ -35,6 +35,8 @@ def figure(value):
 
 def main(names):
     known = dict(suites())
+    if names == ["quick"]:
+        names = [name for name, suite in known.items() if not getattr(suite, "SLOW", False)]
     if unknown := set(names) - set(known):
         sys.exit(f"unknown suite {', '.join(unknown)}; choose from {', '.join(known)}")
     for name in names or known:

@@ -65,6 +65,8 @@ class Context:
         worthwhile = partial(_worthwhile, spec, search, plans)
         with charged("prepare"):
             with blamed_on(spec.name):
+                if spec.unavailable and (reason := spec.unavailable()):
+                    raise NotApplicableError(f"{spec.name} is unavailable: {reason}")
                 if spec.screen and (reason := spec.screen(self.model)):
                     raise NotApplicableError(f"{spec.name} cannot run this model: {reason}")
             known, refusals = self._routes.get(engine, (None, ()))

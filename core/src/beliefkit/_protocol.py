@@ -25,6 +25,7 @@ class Cost:
     `notes` appear in the printed plan. `workings` is whatever the engine worked out on the way;
     `solve` finds it in `query.cost`. `delegate` is another engine's plan, if it does the work.
     `startup` is the part of `seconds` that is off the clock, such as loading compiled code.
+    `uncertain` says that `seconds` is only a guess, so a bounded try is worthwhile.
     `final` says that no other representation would be faster, so none need be built.
     """
 
@@ -32,6 +33,7 @@ class Cost:
     memory: float
     startup: float = 0.0
     exact: bool | None = None
+    uncertain: bool = False
     final: bool = False
     notes: Sequence[str] = ()
     workings: Any = None

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import attrs
 
+from beliefkit._clock import ClockKind
 from beliefkit._errors import PluginError
 from beliefkit._lazy import lazy
 from beliefkit._models.base import Model, Size
@@ -76,13 +77,15 @@ class EngineSpec(_SpecWithOptions):
     - `screen(model)` does so for any representation, before a conversion is paid for.
     - `cost(model, query, options)` is how routes and engines are chosen, and memory is guarded.
     - `warm_up()` imports and compiles, off the clock.
+    - `unavailable()` quickly returns the reason why it cannot run on this machine, or None.
 
     The flags: `exact`, always exact if it finishes. `sound_zeros`, a marginal of zero is proved.
     `rough`, usually cruder than loopy belief propagation, so it is chosen last. `ranks`, it can
     give several best `solutions` for `map`. `blocking`, it cannot yield ticks, so under a time
     limit it runs in a process that can be ended. `on_request`, no other engine may choose it.
     `first_route`, neither another representation nor auxiliary variables could make it apply, so
-    only the first route that adds none is tried.
+    only the first route that adds none is tried. `clock` is the one that measures its work in a
+    comparison: "wall" for an engine on a GPU.
     """
 
     kind: ClassVar[str] = "engine"
@@ -95,6 +98,8 @@ class EngineSpec(_SpecWithOptions):
     screen: Callable[[Model], str | None] | None = None
     cost: Callable[[Any, Query, Any], Cost] | None = None
     warm_up: Callable[[], object] | None = None
+    unavailable: Callable[[], str | None] | None = None
+    clock: ClockKind = "cpu"
     exact: bool = False
     sound_zeros: bool = False
     blocking: bool = False

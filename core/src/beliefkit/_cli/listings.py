@@ -27,6 +27,9 @@ def listing(what: str, style: str | None) -> str:
             f'  "{row["source"]}" -> "{row["target"]}" [label="{row["name"]}"];' for row in rows
         )
         return "\n".join(["digraph converters {", *arcs, "}"])
+    for row in rows:
+        if reason := row.get("unavailable"):
+            row["summary"] = f"unavailable: {reason}"
     return table(([_cell(row[column]) for column in columns] for row in rows), columns)
 
 
@@ -62,9 +65,17 @@ def _engines() -> _Rows:
             tasks=[task for task in TASKS if task in spec.tasks],
             accepts=[each.__name__ for each in spec.accepts],
             exact=spec.exact,
+            unavailable=_unavailable(spec),
         )
         for spec in specs(EngineSpec)
     ]
+
+
+def _unavailable(spec: EngineSpec) -> str | None:
+    try:
+        return spec.unavailable() if spec.unavailable else None
+    except Exception as error:  # One engine's fault must not hide the others.
+        return f"its own check failed: {error!r}"
 
 
 def _formats() -> _Rows:
