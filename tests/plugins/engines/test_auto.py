@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 
 import beliefkit as bk
@@ -101,3 +102,14 @@ def test_when_no_engine_fits_each_says_why(only):
     only(exact("big", 1, 5e9))
     with pytest.raises(bk.ResourceLimitError, match="big cannot run"):
         bk.infer(LAWN, memory_limit="4GB")
+
+
+def test_many_cases_go_to_the_engine_that_is_quickest_for_them_all(only):
+    def batch(model, query, weights, options):
+        return bk.Answers(status=np.full(len(weights), "exact", object), log_z=-weights.sum(1))
+
+    only(exact("single", 0.01), exact("batched", 1, batch=batch))
+    engine, rows = bk.Engine("auto", LAWN, "pr"), np.ones((2, LAWN.variables.offsets[-1]))
+    answers = engine.run_cases(rows, expected=1000)
+    assert list(answers.engine) == ["batched"] * 2
+    assert list(answers.log_z) == [-rows.shape[1]] * 2

@@ -29,4 +29,5 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         on_request=True,
         cost=bk.lazy("beliefkit_auto.choice:cost"),
         solve=bk.lazy("beliefkit_auto.choice:solve"),
+        batch=bk.lazy("beliefkit_auto.choice:batch"),
     )

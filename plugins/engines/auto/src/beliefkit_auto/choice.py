@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 
 import attrs
+import numpy as np
+from numpy.typing import NDArray
 
 import beliefkit as bk
 from beliefkit_auto import Options
@@ -64,7 +66,8 @@ def cost(model: bk.Model, query: bk.Query, options: Options) -> bk.Cost:
         [spec for spec in able if not spec.exact and not spec.rough],
         [spec for spec in able if not spec.exact and spec.rough],
     ]
-    allowed = options.patience if query.time_limit is None else _EXACT_SHARE * query.time_limit
+    patience = options.patience * query.cases
+    allowed = patience if query.time_limit is None else _EXACT_SHARE * query.time_limit
     # Writing out an image's tables for engines that will then refuse it can outlast the solving.
     modest = max(_FREE_BYTES, _GROWTH * model.size.bytes)
     for largest in (modest, math.inf):
@@ -113,3 +116,12 @@ def solve(model: bk.Model, query: bk.Query, options: Options) -> Iterator[bk.Tic
         if bk.now() >= deadline:
             break
     raise bk.NoAnswerError("; ".join(failures))
+
+
+def batch(
+    model: bk.Model, query: bk.Query, weights: NDArray[np.float64], options: Options
+) -> "bk.Answers | None":
+    assert query.context
+    assert query.cost
+    assert query.cost.delegate
+    return query.context.solve_cases(query.cost.delegate, query, weights)
