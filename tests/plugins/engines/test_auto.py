@@ -108,7 +108,7 @@ def test_many_cases_go_to_the_engine_that_is_quickest_for_them_all(only):
     def batch(model, query, weights, options):
         return bk.Answers(status=np.full(len(weights), "exact", object), log_z=-weights.sum(1))
 
-    only(exact("single", 0.01), exact("batched", 1, batch=batch))
+    only(exact("single", 0.01, tasks="pr"), exact("batched", 1, batch=batch, tasks="pr"))
     engine, rows = bk.Engine("auto", LAWN, "pr"), np.ones((2, LAWN.variables.offsets[-1]))
     answers = engine.run_cases(rows, expected=1000)
     assert list(answers.engine) == ["batched"] * 2
