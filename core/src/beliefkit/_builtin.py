@@ -32,7 +32,7 @@ _COMMANDS = {
 def register_commands() -> Iterable[CommandSpec]:
     for name, summary in _COMMANDS.items():
         run = lazy(f"beliefkit._cli.commands:{name}")
-        yield CommandSpec(name=name, api_version=1, summary=summary, run=run)
+        yield CommandSpec(name=name, api_version=1, summary=summary, run=run, raw=True)
 
 
 @hookimpl

@@ -78,7 +78,8 @@ class Estimate:
     normalised: give one vector per variable, or a flat array laid out by `variables.offsets`.
     `assignment` has a state index for every variable. The core ignores the entries of variables
     that were not asked for, and scores a `map` assignment itself. Give a bound only if it is
-    proved. `details` holds diagnostics that JSON can carry. The core sets `plan`.
+    proved. `details` holds diagnostics that JSON can carry; the command prints its "advice".
+    The core sets `plan`.
 
     `log_joints` has, for each of `query.joints`, a table with an axis per variable in that order,
     or None. It need not be normalised. The core finds those left out by conditioning.

@@ -176,10 +176,14 @@ class GeneratorSpec(_SpecWithOptions):
 
 @attrs.frozen(kw_only=True, eq=False)
 class CommandSpec(Spec):
-    """A subcommand of `infer`: a function with Typer's annotations, or a `lazy` one."""
+    """A subcommand of `infer`: a function with Typer's annotations, or a `lazy` one.
+
+    A `raw` one is given the list of words after its name instead, and Typer is not loaded.
+    """
 
     kind: ClassVar[str] = "command"
     run: Callable[..., object]
+    raw: bool = False
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -22,6 +22,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.simplefilter("default", BeliefkitWarning)
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+    gc.set_threshold(50_000)  # At the default, collecting takes a tenth of a short command's time.
     try:
         if len(sys.argv) > 1 and not sys.argv[1].startswith("-"):
             _run(find(CommandSpec, sys.argv[1]), sys.argv[2:])
@@ -38,9 +39,17 @@ def main() -> None:
     except OSError as error:
         _say("error", error)
         sys.exit(BeliefkitError.exit_status)
+    except KeyboardInterrupt:
+        _say("error", "interrupted")
+        sys.exit(130)
+    finally:
+        gc.freeze()
 
 
 def _run(command: CommandSpec, arguments: list[str]) -> None:
+    if command.raw:
+        command.run(arguments)
+        return
     import typer
 
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -50,14 +59,14 @@ def _run(command: CommandSpec, arguments: list[str]) -> None:
 
 
 def _list(arguments: list[str]) -> None:
-    """On argparse, because importing Typer would take longer than the listing."""
-    gc.disable()  # The process is about to end, and collecting would take a tenth of its time.
     commands = table((" ", spec.name, spec.summary) for spec in specs(CommandSpec))
     parser = argparse.ArgumentParser(
         prog="infer",
         usage="infer COMMAND [--help] ... | infer --list-WHAT [--json | --options | --dot]",
         description="Run any inference algorithm on any discrete graphical model.\n\n"
         f"commands:\n{commands}",
+        epilog="examples:\n  infer run alarm.bif --observe BP=LOW\n  infer run --help\n"
+        "  infer --list-engines --options",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     lists, styles = (parser.add_mutually_exclusive_group(required=each) for each in (True, False))
@@ -79,7 +88,6 @@ def _list(arguments: list[str]) -> None:
     if asked.style == "dot" and asked.what != "converters":
         parser.error("--dot goes with --list-converters")
     print(listing(asked.what, asked.style), flush=True)
-    gc.freeze()
 
 
 def _say(kind: str, message: object) -> None:
