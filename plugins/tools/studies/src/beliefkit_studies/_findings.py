@@ -1,0 +1,78 @@
+"""What a study returns."""
+
+import enum
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+
+class Verdict(enum.StrEnum):
+    """What the data say. `OPEN`: they cannot tell. `UNTESTED`: there are none."""
+
+    HOLDS = "holds"
+    PARTLY = "partly holds"
+    FAILS = "does not hold"
+    OPEN = "inconclusive"
+    UNTESTED = "not tested"
+
+    @classmethod
+    def of(cls, *parts: bool) -> "Verdict":
+        """For a claim that is made of these parts."""
+        if not parts:
+            return cls.UNTESTED
+        return cls.HOLDS if all(parts) else cls.PARTLY if any(parts) else cls.FAILS
+
+
+@attrs.frozen(kw_only=True)
+class Claim:
+    """A `published` statement, what was `measured`, and the `rule` that gave the `verdict`."""
+
+    published: str
+    measured: str
+    verdict: Verdict
+    rule: str
+
+
+@attrs.frozen
+class Table:
+    """Cells of text, with a caption below them."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@attrs.frozen
+class Picture:
+    """A plot or a photograph, as the bytes of an image file."""
+
+    title: str
+    content: bytes = attrs.field(repr=False)
+    media_type: str
+    caption: str = ""
+
+
+@attrs.frozen
+class Omission:
+    """What was left out, and how to have it included."""
+
+    what: str
+    remedy: str
+
+
+@attrs.frozen(kw_only=True)
+class Findings:
+    """The outcome of a study.
+
+    `method` is paragraphs on what was run, `exhibits` the tables and pictures in the report's
+    order, and `rows` the lines of `results.csv`.
+    """
+
+    title: str
+    source: str
+    claims: Sequence[Claim]
+    method: Sequence[str] = attrs.field(repr=False)
+    exhibits: Sequence[Table | Picture] = attrs.field(repr=False)
+    rows: Sequence[Mapping[str, object]] = attrs.field(repr=False)
+    left_out: Sequence[Omission] = ()

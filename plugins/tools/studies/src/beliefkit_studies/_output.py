@@ -1,0 +1,73 @@
+"""Findings as a page that needs no other file, as a spreadsheet, and as text."""
+
+import base64
+import csv
+import textwrap
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from pathlib import Path
+
+import jinja2
+
+import beliefkit as bk
+from beliefkit.display import printable
+from beliefkit_studies._findings import Findings, Table
+
+_TEXT_WIDTH = 100
+
+
+def save_report(path: Path, findings: Findings, *, quick: bool) -> None:
+    """One study's page."""
+    _render("report.html", path, findings=findings, quick=quick)
+
+
+def save_overview(path: Path, studies: Mapping[str, Findings], *, quick: bool) -> None:
+    """The claims of several studies, with links to the pages in the folders of their names."""
+    _render("overview.html", path, studies=studies, quick=quick)
+
+
+def _render(template: str, path: Path, **values: object) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("beliefkit_studies"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["printable"] = printable
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    environment.tests["table"] = lambda exhibit: isinstance(exhibit, Table)
+    with bk.replacing(path) as stream:
+        stream.write(environment.get_template(template).render(values))
+
+
+def save_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """CSV, with the columns in the order in which they first appear."""
+    with bk.replacing(path) as stream:
+        writer = csv.DictWriter(stream, {name: None for row in rows for name in row})
+        writer.writeheader()
+        writer.writerows({name: _inert(each) for name, each in row.items()} for row in rows)
+
+
+def _inert(value: object) -> object:
+    """A cell that no spreadsheet takes for a formula."""
+    if value is None or isinstance(value, Real):
+        return value
+    text = printable(str(value))
+    return f"'{text}" if text.lstrip()[:1] in set("=+-@") else text
+
+
+def summary(findings: Findings) -> str:
+    """The claims and what was left out, for a terminal."""
+    lines = [findings.title]
+    for claim in findings.claims:
+        lines += ["", _hanging(claim.verdict, claim.published), _hanging("", claim.measured)]
+    for each in findings.left_out:
+        lines += ["", _hanging("left out", f"{each.what} {each.remedy}")]
+    return "\n".join(lines)
+
+
+def _hanging(label: str, text: str) -> str:
+    first = f"  {label:<15}"
+    return textwrap.fill(
+        printable(text), _TEXT_WIDTH, initial_indent=first, subsequent_indent=" " * len(first)
+    )
