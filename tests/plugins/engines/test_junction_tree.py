@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import beliefkit as bk
-from beliefkit_junction_tree import layout, planning, solver
+from beliefkit_junction_tree import _layout, _planning, _solver
 from support import strategies, truth
 
 ENGINE = "junction-tree"
@@ -51,12 +51,12 @@ def test_equals_enumeration(task, question):
 
 
 @pytest.mark.parametrize(
-    ("block", "tick"), [(layout.BLOCK, solver.TICK_WORK), (64, 3000), (2, 200)]
+    ("block", "tick"), [(_layout.BLOCK, _solver.TICK_WORK), (64, 3000), (2, 200)]
 )
 @given(model=wide_graphs())
 def test_equals_enumeration_however_the_work_is_cut_up(monkeypatch, block, tick, model):
-    monkeypatch.setattr(layout, "BLOCK", block)
-    monkeypatch.setattr(solver, "TICK_WORK", tick)
+    monkeypatch.setattr(_layout, "BLOCK", block)
+    monkeypatch.setattr(_solver, "TICK_WORK", tick)
     for task in ("mar", "map"):
         truth.assert_matches_enumeration(ENGINE, model, None, task)
 
@@ -112,7 +112,7 @@ def test_a_star_with_many_leaves_has_its_closed_form():
 
 
 def test_ticks_come_from_inside_one_bucket(monkeypatch):
-    monkeypatch.setattr(solver, "TICK_WORK", 10_000)
+    monkeypatch.setattr(_solver, "TICK_WORK", 10_000)
     model = bk.FactorGraph([80] * 3, dict.fromkeys([(0, 1), (1, 2), (0, 2)], np.eye(80)))
     *ticks, estimate = bk.Context(model).solve(plan(model), bk.Query())
     progress = [tick.progress for tick in ticks]
@@ -156,9 +156,9 @@ def test_the_plan_gives_the_width():
 
 
 def test_an_engine_searches_once_for_evidence_of_one_kind(monkeypatch):
-    searches, search = [], planning.find_order
+    searches, search = [], _planning.find_order
     monkeypatch.setattr(
-        planning,
+        _planning,
         "find_order",
         lambda *given, **named: searches.append(1) or search(*given, **named),
     )

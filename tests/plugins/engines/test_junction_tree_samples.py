@@ -6,7 +6,7 @@ from hypothesis import given
 from scipy.stats import chi2
 
 import beliefkit as bk
-from beliefkit_junction_tree import sampling
+from beliefkit_junction_tree import _sampling
 from support import strategies, truth
 
 ENGINE = "junction-tree"
@@ -72,7 +72,7 @@ def test_samples_follow_the_joint_of_any_model(question):
 def test_the_seed_alone_decides_the_samples(monkeypatch):
     first = draw(loopy(), 600, seed=5)
     assert (draw(loopy(), 600, seed=6) != first).any()
-    monkeypatch.setattr(sampling, "TICK_WORK", 1)
+    monkeypatch.setattr(_sampling, "TICK_WORK", 1)
     assert (draw(loopy(), 600, seed=5, threads=2) == first).all()
 
 

@@ -27,6 +27,6 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         options=Options,
         exact=True,
         sound_zeros=True,
-        cost=bk.lazy("beliefkit_junction_tree.forecast:cost"),
-        solve=bk.lazy("beliefkit_junction_tree.solver:solve"),
+        cost=bk.lazy("beliefkit_junction_tree._forecast:cost"),
+        solve=bk.lazy("beliefkit_junction_tree._solver:solve"),
     )

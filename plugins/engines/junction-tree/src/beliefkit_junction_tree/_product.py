@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_junction_tree.arithmetic import (
+from beliefkit_junction_tree._arithmetic import (
     Indices,
     accumulate,
     multiply,
@@ -20,7 +20,7 @@ from beliefkit_junction_tree.arithmetic import (
     total,
     zero,
 )
-from beliefkit_junction_tree.layout import Floats, Integers, Layout, Tree, message_of
+from beliefkit_junction_tree._layout import Floats, Integers, Layout, Tree, message_of
 from beliefkit_lib_jit import kernel
 
 _OPERAND = np.dtype(

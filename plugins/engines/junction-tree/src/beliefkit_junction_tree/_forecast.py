@@ -17,7 +17,7 @@ _SCRATCH_BYTES = 2**20
 _SECONDS_PER_CELL = {"mar": 4.5e-9, "pr": 1.5e-9, "map": 2e-9, "mmap": 2e-9, "sample": 2e-9}
 _SECONDS_PER_DRAW = 1e-8
 _SMALL_GRAPH, _SMALL_CELLS = 5000, 5e6
-_searched_cost = bk.lazy("beliefkit_junction_tree.planning:cost")
+_searched_cost = bk.lazy("beliefkit_junction_tree._planning:cost")
 
 
 class KnownOrder(NamedTuple):
@@ -32,7 +32,7 @@ last_orders: WeakKeyDictionary[bk.Context, KnownOrder] = WeakKeyDictionary()
 
 
 def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
-    """Its `workings` are a `planning.Workings`, or a plain list of variables to start from."""
+    """Its `workings` are a `_planning.Workings`, or a plain list of variables to start from."""
     if query.context is None or query.context not in last_orders:
         rough = _rough_cost(model, query)
         if rough and rough.memory <= query.memory_limit:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_junction_tree.layout import Floats
+from beliefkit_junction_tree._layout import Floats
 from beliefkit_lib_jit import kernel
 
 Indices: TypeAlias = NDArray[np.uint32]

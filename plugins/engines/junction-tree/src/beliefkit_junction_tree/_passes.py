@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_junction_tree.arithmetic import (
+from beliefkit_junction_tree._arithmetic import (
     LINEAR,
     LINEAR_RANGE,
     LOG_MAX,
@@ -25,8 +25,8 @@ from beliefkit_junction_tree.arithmetic import (
     log_range,
     zero,
 )
-from beliefkit_junction_tree.layout import Floats, Integers, Layout, Tree, message_of
-from beliefkit_junction_tree.product import Workspace, align, contract
+from beliefkit_junction_tree._layout import Floats, Integers, Layout, Tree, message_of
+from beliefkit_junction_tree._product import Workspace, align, contract
 from beliefkit_lib_jit import kernel
 
 _RANGE = np.dtype([("low", np.float64), ("high", np.float64), ("linear", np.bool_)], align=True)

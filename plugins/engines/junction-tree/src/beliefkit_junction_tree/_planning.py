@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import beliefkit as bk
-from beliefkit_junction_tree import Options, forecast
-from beliefkit_junction_tree.layout import Layout, lay_out
+from beliefkit_junction_tree import Options, _forecast
+from beliefkit_junction_tree._layout import Layout, lay_out
 from beliefkit_lib_jit import LOAD_SECONDS
 from beliefkit_lib_orders import Order, Reduced, find_order, given_order, reduce
 
@@ -26,7 +26,7 @@ class Workings(NamedTuple):
     order: Order
     layout: Layout | None
     memory: float
-    known: forecast.KnownOrder
+    known: _forecast.KnownOrder
 
 
 def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
@@ -34,11 +34,11 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
     try:
         workings = work_out(model, query, options)
     except bk.ImpossibleEvidenceError:
-        return bk.Cost(startup=LOAD_SECONDS, seconds=forecast.seconds(model, query, 0), memory=0)
+        return bk.Cost(startup=LOAD_SECONDS, seconds=_forecast.seconds(model, query, 0), memory=0)
     order, count = workings.order, len(workings.order.variables)
     return bk.Cost(
         startup=LOAD_SECONDS,
-        seconds=forecast.seconds(model, query, order.cells),
+        seconds=_forecast.seconds(model, query, order.cells),
         memory=workings.memory,
         notes=[f"width {order.width} and {order.cells:.2g} cells, on {count:,} open variables"],
         workings=workings,
@@ -50,8 +50,8 @@ def work_out(
 ) -> Workings:
     """By the order of the previous run, if that still serves, or else by a search from `start`."""
     reduced = reduce(model, query.evidence)
-    known = forecast.last_orders.get(query.context) if query.context else None
-    last = forecast.last_variables(query)
+    known = _forecast.last_orders.get(query.context) if query.context else None
+    last = _forecast.last_variables(query)
     start = known.variables if known else start
     if known and not last:  # Other evidence or variables could put a sum after a maximum.
         order = given_order(reduced, known.variables)
@@ -82,10 +82,10 @@ def _laid_out(model: bk.FactorGraph, query: bk.Query, reduced: Reduced, order: O
     else:
         chosen = np.full(len(model.variables), query.variables is None)
         chosen[list(query.variables or ())] = True
-        asked = chosen & forecast.wants_marginals(query)
+        asked = chosen & _forecast.wants_marginals(query)
         decided = np.full(len(model.variables), query.task in ("map", "sample"))
-        decided[list(forecast.last_variables(query))] = True
+        decided[list(_forecast.last_variables(query))] = True
         layout = lay_out(reduced.tables, order, asked[eliminated], decided[eliminated])
         needed = layout.bytes
-    memory = forecast.fixed_bytes(model, query) + needed
-    return Workings(reduced, order, layout, memory, forecast.KnownOrder(eliminated, order.cells))
+    memory = _forecast.fixed_bytes(model, query) + needed
+    return Workings(reduced, order, layout, memory, _forecast.KnownOrder(eliminated, order.cells))

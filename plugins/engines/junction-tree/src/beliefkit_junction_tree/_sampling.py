@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree.layout import Floats, Integers, Tree
-from beliefkit_junction_tree.passes import State
-from beliefkit_junction_tree.planning import Workings
+from beliefkit_junction_tree._layout import Floats, Integers, Tree
+from beliefkit_junction_tree._passes import State
+from beliefkit_junction_tree._planning import Workings
 from beliefkit_lib_chains.rng import Stream, choose, stream
 from beliefkit_lib_jit import kernel
 

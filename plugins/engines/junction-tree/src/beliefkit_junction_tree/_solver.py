@@ -5,32 +5,32 @@ from collections.abc import Iterator
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree import Options, forecast, passes, planning, product
+from beliefkit_junction_tree import Options, _forecast, _passes, _planning, _product
 
 TICK_WORK = 80_000_000
-_samples = bk.lazy("beliefkit_junction_tree.sampling:samples")
+_samples = bk.lazy("beliefkit_junction_tree._sampling:samples")
 
 
 def solve(
     model: bk.FactorGraph, query: bk.Query, options: Options
 ) -> Iterator[bk.Tick | bk.Estimate]:
     workings = query.cost.workings if query.cost else None
-    if not isinstance(workings, planning.Workings):
-        workings = planning.work_out(model, query, options, start=workings)
+    if not isinstance(workings, _planning.Workings):
+        workings = _planning.work_out(model, query, options, start=workings)
     reduced, order, layout, memory, known = workings
     bk.require_memory(memory, query.memory_limit)
     if layout is None:
         raise bk.ResourceLimitError(f"a tree of width {order.width} fits in no memory")
     if query.context:
-        forecast.last_orders[query.context] = known
+        _forecast.last_orders[query.context] = known
 
     tree, tables = layout.tree, reduced.tables
-    state = passes.start(layout, tables.log_values, maximise=query.task in ("map", "mmap"))
-    work, done = product.workspace(layout), 0
+    state = _passes.start(layout, tables.log_values, maximise=query.task in ("map", "mmap"))
+    work, done = _product.workspace(layout), 0
 
     def advance(visits: int) -> Iterator[bk.Tick]:
         nonlocal done
-        while (cells := passes.advance(tree, state, work, visits, TICK_WORK)) >= 0:
+        while (cells := _passes.advance(tree, state, work, visits, TICK_WORK)) >= 0:
             done += cells
             if state.cursor[0]["visit"] == visits:
                 return
@@ -49,9 +49,9 @@ def solve(
     log_marginals = assignment = None
     if state.maximise:  # Before the way down replaces the messages.
         states = np.empty_like(order.variables)
-        states[order.variables] = passes.decode(tree, state)
+        states[order.variables] = _passes.decode(tree, state)
         assignment = reduced.original_assignment(states)
-    if forecast.wants_marginals(query):
+    if _forecast.wants_marginals(query):
         yield from advance(2 * len(tree.sizes))
         logs = state.values[len(tables.log_values) :][: tables.state_offsets[-1]]
         log_marginals = reduced.original_marginals(logs)
