@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import beliefkit as bk
-from beliefkit_enumeration import solver
+from beliefkit_enumeration import _solver as solver
 from support import strategies, truth
 
 questions = strategies.with_evidence(strategies.factor_graphs())

@@ -3,10 +3,14 @@
 import importlib
 from collections.abc import Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import beliefkit as bk
-from beliefkit_pgmpy._objects import from_pgmpy, to_pgmpy
 
+if TYPE_CHECKING:
+    from beliefkit_pgmpy._objects import from_pgmpy, to_pgmpy
+
+__getattr__ = bk.lazy_exports(__name__, _objects="from_pgmpy to_pgmpy")
 __all__ = ["from_pgmpy", "to_pgmpy"]
 
 

@@ -3,13 +3,16 @@
 import importlib
 from collections.abc import Iterable
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 
 import beliefkit as bk
-from beliefkit_pyagrum._objects import from_pyagrum, to_pyagrum
 
+if TYPE_CHECKING:
+    from beliefkit_pyagrum._objects import from_pyagrum, to_pyagrum
+
+__getattr__ = bk.lazy_exports(__name__, _objects="from_pyagrum to_pyagrum")
 __all__ = ["from_pyagrum", "to_pyagrum"]
 
 

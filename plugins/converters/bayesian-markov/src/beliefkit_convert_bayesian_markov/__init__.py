@@ -26,5 +26,5 @@ def register_converters() -> Iterable[bk.ConverterSpec]:
         summary="recognises one conditional table per variable, in any order of axes",
         source=bk.MarkovNetwork,
         target=bk.BayesianNetwork,
-        convert=bk.lazy("beliefkit_convert_bayesian_markov.recognition:to_bayesian_network"),
+        convert=bk.lazy("beliefkit_convert_bayesian_markov._recognition:to_bayesian_network"),
     )

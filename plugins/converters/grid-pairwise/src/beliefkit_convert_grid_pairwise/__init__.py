@@ -49,5 +49,5 @@ def register_converters() -> Iterable[bk.ConverterSpec]:
         source=bk.PairwiseMRF,
         target=bk.GridMRF,
         size=_grid_size,
-        convert=bk.lazy("beliefkit_convert_grid_pairwise.recognition:to_grid"),
+        convert=bk.lazy("beliefkit_convert_grid_pairwise._recognition:to_grid"),
     )

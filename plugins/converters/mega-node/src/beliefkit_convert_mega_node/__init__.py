@@ -21,6 +21,6 @@ def register_converters() -> Iterable[bk.ConverterSpec]:
         source=bk.FactorGraph,
         target=bk.PairwiseMRF,
         options=Options,
-        size=bk.lazy("beliefkit_convert_mega_node.encoding:size"),
-        convert=bk.lazy("beliefkit_convert_mega_node.encoding:convert"),
+        size=bk.lazy("beliefkit_convert_mega_node._encoding:size"),
+        convert=bk.lazy("beliefkit_convert_mega_node._encoding:convert"),
     )

@@ -2,33 +2,7 @@
 
 from collections.abc import Iterable
 
-import attrs
-import numpy as np
-from attrs.validators import ge, le
-
 import beliefkit as bk
-
-__all__ = ["register_engines"]
-
-_USUAL_SWEEPS = 50
-
-
-@attrs.frozen(kw_only=True)
-class Options:
-    max_iterations: int = bk.option(1000, "the most sweeps over the variables", [ge(1), le(10**18)])
-    tolerance: float = bk.option(
-        1e-9, "stop when a sweep moves every probability by less; 0 runs every sweep", ge(0)
-    )
-
-
-def _cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
-    slots, states = len(model.scopes.members), int(model.variables.offsets[-1])
-    reads = float(model.scopes.arities @ np.diff(model.scopes.table_offsets))
-    sweeps = min(options.max_iterations, _USUAL_SWEEPS if options.tolerance else float("inf"))
-    return bk.Cost(
-        seconds=5e-4 + (sweeps + 10) * (1e-9 * reads + 5e-9 * slots + 1e-8 * states),
-        memory=3 * model.size.bytes + 48 * slots + 100 * states,
-    )
 
 
 @bk.hookimpl
@@ -39,8 +13,8 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         summary="naive mean field, with a lower bound on log Z",
         tasks={"mar", "pr"},
         accepts=[bk.FactorGraph],
-        options=Options,
+        options=bk.lazy("beliefkit_mean_field._planning:Options"),
         rough=True,
-        cost=_cost,
+        cost=bk.lazy("beliefkit_mean_field._planning:cost"),
         solve=bk.lazy("beliefkit_mean_field._solver:solve"),
     )

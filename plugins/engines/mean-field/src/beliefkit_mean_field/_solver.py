@@ -13,8 +13,8 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_lib_feasibility import Search
 from beliefkit_lib_orders import Reduced, Tables, reduce
-from beliefkit_mean_field import Options
 from beliefkit_mean_field._kernels import CURSOR, Ascent, Places, ascend, mean_log_tables
+from beliefkit_mean_field._planning import Options
 
 _Ending = Literal["exact", "converged", "iteration-limit"]
 _START_TEMPERATURE = 0.1

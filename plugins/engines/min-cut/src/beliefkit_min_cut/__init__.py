@@ -15,7 +15,8 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         accepts=[bk.GridMRF, bk.PottsModel, bk.PairwiseMRF],
         exact=True,
         first_route=True,
-        check=bk.lazy("beliefkit_min_cut.reduction:check"),
-        cost=bk.lazy("beliefkit_min_cut.reduction:cost"),
-        solve=bk.lazy("beliefkit_min_cut.solver:solve"),
+        check=bk.lazy("beliefkit_min_cut._reduction:check"),
+        startup=bk.lazy("beliefkit_lib_jit:startup_seconds"),
+        cost=bk.lazy("beliefkit_min_cut._reduction:cost"),
+        solve=bk.lazy("beliefkit_min_cut._solver:solve"),
     )

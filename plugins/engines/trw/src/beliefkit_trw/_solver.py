@@ -13,10 +13,11 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_lib_feasibility import Search
 from beliefkit_lib_orders import Reduced, reduce
-from beliefkit_trw import Options, _passes
+from beliefkit_trw import _passes
 from beliefkit_trw._decoding import decoded, reparametrised
 from beliefkit_trw._forests import Weighted, weighted
 from beliefkit_trw._nesting import merged
+from beliefkit_trw._planning import Options
 from beliefkit_trw._records import CURSOR, Graph, Numbers, State, Wholes
 
 _Ending = Literal["exact", "converged", "iteration-limit"]

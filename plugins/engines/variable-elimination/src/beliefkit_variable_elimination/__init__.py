@@ -33,6 +33,6 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         sound_zeros=True,
         screen=_screen,
         check=_check,
-        cost=bk.lazy("beliefkit_variable_elimination.order:cost"),
-        solve=bk.lazy("beliefkit_variable_elimination.solver:solve"),
+        cost=bk.lazy("beliefkit_variable_elimination._order:cost"),
+        solve=bk.lazy("beliefkit_variable_elimination._solver:solve"),
     )

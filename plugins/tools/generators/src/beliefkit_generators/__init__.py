@@ -1,10 +1,14 @@
 """Seeded families of models, `infer generate`, and evidence drawn from a forward sample."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import beliefkit as bk
-from beliefkit_generators._sampling import draw_evidence
 
+if TYPE_CHECKING:
+    from beliefkit_generators._sampling import draw_evidence
+
+__getattr__ = bk.lazy_exports(__name__, _sampling="draw_evidence")
 __all__ = ["draw_evidence"]
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
-from beliefkit_variable_elimination.factors import Factor, product, quotient, reduced
+from beliefkit_variable_elimination._factors import Factor, product, quotient, reduced
+from beliefkit_variable_elimination._joints import Joints
 
 
 def solve(
@@ -46,13 +47,17 @@ def solve(
         yield bk.Estimate(status="exact", log_z=total)
     elif query.task == "mar":
         marginals = [np.where(logs > -np.inf, 0.0, -np.inf) for logs in evidence]
+        joints = Joints(query.joints, order, possible, model.variables)
         for place, variable in reversed(list(enumerate(order))):
             belief = product(buckets[place])
+            joints.read(belief)
             marginals[variable][possible[variable]] = reduced(belief, [place]).logs
             for child, message in children[place]:
                 buckets[child].append(quotient(reduced(belief, message.scope), message))
             yield bk.Tick(progress=1 - 2 * place / steps)
-        yield bk.Estimate(status="exact", log_z=total, log_marginals=marginals)
+        yield bk.Estimate(
+            status="exact", log_z=total, log_marginals=marginals, log_joints=joints.tables
+        )
     else:
         assignment, chosen = [states[0] for states in possible], dict[int, int]()
         for place, variable in reversed(list(enumerate(order))):

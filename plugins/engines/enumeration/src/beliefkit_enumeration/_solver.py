@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
-from beliefkit_enumeration import BLOCK
+from beliefkit_enumeration._cost import BLOCK
 
 Floats = NDArray[np.float64]
 States = list[NDArray[np.intp]]
