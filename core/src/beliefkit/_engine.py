@@ -230,9 +230,11 @@ class Engine:
             return self._with_joints(query, []).joints or []
 
     def _with_joints(self, query: Query, watchers: list[Callable[[Moment], object]]) -> Result:
-        result = self._answer(query, watchers)
         if not query.joints:
-            return result
+            return self._answer(query, watchers)
+        # Half of the time is kept for joints that the engine does not give by itself.
+        query = attrs.evolve(query, time_limit=query.time_limit and query.time_limit / 2)
+        result = self._answer(query, watchers)
         joints = all_joints(self.model.variables, query, result.joints or (), self._conditional)
         return attrs.evolve(
             result,

@@ -12,14 +12,14 @@ import numpy as np
 
 from beliefkit._arrays import Floats, freeze
 from beliefkit._clock import now
-from beliefkit._errors import ImpossibleEvidenceError, UsageError
+from beliefkit._errors import ImpossibleEvidenceError, ResourceLimitError, UsageError
 from beliefkit._evidence import Evidence
 from beliefkit._models.base import Model
 from beliefkit._protocol import Query, Status
 from beliefkit._variables import Key, Variables
 from beliefkit._views import Marginals
 from beliefkit.display import html_table, table
-from beliefkit.limits import MAX_JOINT_ENTRIES
+from beliefkit.limits import MAX_JOINT_ENTRIES, MAX_JOINT_RUNS
 
 _Given = tuple[tuple[int, int], ...]
 """Variables, and the states that they are fixed to."""
@@ -68,7 +68,7 @@ class Joint(Mapping[tuple[Key, ...], float]):
     def rows(self) -> Iterator[tuple[str, ...]]:
         """For display: the states, then their probability."""
         for states, probability in zip(self, self.to_numpy().flat, strict=True):
-            yield *states, f"{probability:.6g}"
+            yield *map(str, states), f"{probability:.6g}"
 
     def __str__(self) -> str:
         return table(self.rows(), [*self.names, "probability"])
@@ -129,7 +129,12 @@ class _ChainRule:
         for order in map(self._ordered, scopes):
             for place, variable in enumerate(order):
                 self._following[order[:place]].add(variable)
-        self._runs_left = sum(map(self._entries, self._following))
+        self._runs_left = sum(map(self._combinations, self._following))
+        if self._runs_left > MAX_JOINT_RUNS:
+            raise ResourceLimitError(
+                f"the engine does not give these joints itself, and finding them by conditioning "
+                f"would take {self._runs_left:,} runs; the limit is {MAX_JOINT_RUNS:,}"
+            )
         self._deadline = now() + (query.time_limit or math.inf)
         self._known: dict[_Given, tuple[dict[int, Floats], Status]] = {}
 
@@ -178,5 +183,6 @@ class _ChainRule:
         """Nothing is conditioned on the last, so that is the one with the most states."""
         return tuple(sorted(scope, key=lambda index: (self._variables.cardinalities[index], index)))
 
-    def _entries(self, scope: Sequence[int]) -> int:
-        return math.prod(int(self._variables.cardinalities[index]) for index in scope)
+    def _combinations(self, scope: Sequence[int]) -> int:
+        allowed, sizes = self._query.evidence.allowed, self._variables.cardinalities
+        return math.prod(len(allowed.get(index, range(sizes[index]))) for index in scope)

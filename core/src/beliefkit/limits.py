@@ -18,3 +18,5 @@ MAX_SWEEP = 100_000
 """Models that one generator sweep may name."""
 MAX_JOINT_ENTRIES = 10_000_000
 """Entries in one joint posterior."""
+MAX_JOINT_RUNS = 10_000
+"""Runs spent on joint posteriors that an engine does not give by itself."""
