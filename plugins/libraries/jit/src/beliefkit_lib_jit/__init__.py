@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import beliefkit as bk
 
 if TYPE_CHECKING:
+    from beliefkit_lib_jit._crew import Crew
     from beliefkit_lib_jit._kernel import kernel
 
-__getattr__ = bk.lazy_exports(__name__, _kernel="kernel")
-__all__ = ["LOAD_SECONDS", "kernel", "startup_seconds", "ticks"]
+__getattr__ = bk.lazy_exports(__name__, _crew="Crew", _kernel="kernel")
+__all__ = ["LOAD_SECONDS", "Crew", "kernel", "startup_seconds", "ticks"]
 
 LOAD_SECONDS = 0.7
 """What importing numba and loading a first cached kernel take."""
