@@ -1,0 +1,27 @@
+"""Small models that between them lead engines down all their paths."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import beliefkit as bk
+
+_GENERATED = "spin-glass:n=4", "ising:n=4,lsi=0.1", "potts:n=3,labels=3,lsi=1", "grid:n=4"
+_RANGES = 1.0, 1e4
+"""Kernels work on plain values within the first, and need logs for the second."""
+
+
+def models() -> Iterator[bk.Model]:
+    rng = np.random.default_rng(0)
+    yield from (bk.generate(text)[0] for text in _GENERATED)
+    ring = [(i, (i + 1) % 6) for i in range(6)]
+    for spread in _RANGES:
+        yield bk.IsingModel(spread * rng.normal(size=6), ring, spread * rng.normal(size=6))
+        tables = [spread * rng.normal(size=(3, 3)) for _ in ring]
+        yield bk.PairwiseMRF(spread * rng.normal(size=(6, 3)), ring, tables)
+        logs = spread * rng.normal(size=(6, 3, 3, 3))
+        logs[rng.random(logs.shape) < 0.3] = -np.inf
+        scopes = [(*edge, (edge[0] + 3) % 6) for edge in ring]
+        yield bk.FactorGraph([3] * 6, zip(scopes, logs, strict=True))
+        for penalty in ("potts", "linear", "quadratic"):
+            yield bk.GridMRF(spread * rng.random((3, 3, 4)), 1.0, penalty, truncation=2)
