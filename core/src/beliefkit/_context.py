@@ -39,7 +39,7 @@ class Context:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._engines: dict[str, Configured[EngineSpec]] = {}
-        self._built: dict[tuple[Model, ConverterSpec], Model] = {}
+        self._built: dict[tuple[ConverterSpec, ...], Model] = {}
         self._routes: dict[Configured[EngineSpec], tuple[Route, tuple[str, ...]]] = {}
         self._prepared: dict[tuple[Configured[EngineSpec], Model], object] = {}
         self._inner: dict[Model, Context] = {}
@@ -91,7 +91,9 @@ class Context:
         deadline = now() + (math.inf if query.time_limit is None else query.time_limit)
         latest: Callable[[], Estimate | None] | None = None
         status: Status = "exact" if plan.exact else "completed"
-        self._built.clear()  # Models that were only steps on the way are let go.
+        # Models that were only steps on the way are let go. The rest are shared by all engines.
+        ends = {route.model for route, _ in self._routes.values()}
+        self._built = {path: model for path, model in self._built.items() if model in ends}
         with blamed_on(spec.name), closing(self._ticks(plan, query, deadline)) as ticks:
             for tick in ticks:
                 if isinstance(tick, Estimate) and tick.status:

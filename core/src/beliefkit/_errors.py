@@ -79,9 +79,15 @@ class NotApplicableError(BeliefkitError):
 
 
 class ResourceLimitError(BeliefkitError):
-    """The job would need more memory than it is allowed."""
+    """The job would need more memory than it is allowed: `needed` and `limit` bytes, if known."""
 
     exit_status = 4
+
+    def __init__(
+        self, message: str = "", *, needed: float | None = None, limit: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.needed, self.limit = needed, limit
 
 
 class NoAnswerError(BeliefkitError):

@@ -18,4 +18,4 @@ def require_memory(needed: float, limit: float) -> None:
     """Raise `ResourceLimitError`, with both sizes, if `needed` bytes are over `limit`."""
     if needed > limit:
         sizes = f"{format_bytes(needed)} of memory, and the limit is {format_bytes(limit)}"
-        raise ResourceLimitError(f"it needs {sizes}")
+        raise ResourceLimitError(f"it needs {sizes}", needed=needed, limit=limit)

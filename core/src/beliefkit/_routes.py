@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar, overload
@@ -71,13 +72,13 @@ class Route:
 
 @attrs.define
 class Search:
-    """Routes in order of cost. `built` keeps the conversions made, for later searches.
+    """Routes in order of cost. `built` keeps what was made from one model, for later searches.
 
     A conversion that would give a model of over `memory_limit` bytes is refused.
     """
 
     memory_limit: float
-    built: dict[tuple[Model, ConverterSpec], Model] = attrs.field(factory=dict)
+    built: dict[tuple[ConverterSpec, ...], Model] = attrs.field(factory=dict)
     refusals: list[tuple[str, BeliefkitError]] = attrs.field(factory=list)
 
     def routes(
@@ -136,9 +137,12 @@ class Search:
             names = " or ".join(each.__name__ for each in wanted)
             return NotApplicableError(f"{headline}: no installed converter leads to {names}")
         errors = [error for _, error in self.refusals]
-        too_large = any(isinstance(error, ResourceLimitError) for error in errors)
         reasons = ("\n  " if len(errors) > 1 else " ").join(["", *self.reasons])
-        return (ResourceLimitError if too_large else NotApplicableError)(f"{headline}:{reasons}")
+        if too_large := [error for error in errors if isinstance(error, ResourceLimitError)]:
+            least = min(too_large, key=lambda error: error.needed or math.inf)
+            message = f"{headline}:{reasons}"
+            return ResourceLimitError(message, needed=least.needed, limit=least.limit)
+        return NotApplicableError(f"{headline}:{reasons}")
 
     @property
     def reasons(self) -> tuple[str, ...]:
@@ -162,7 +166,8 @@ class Search:
 
     def _follow(self, route: Route, step: Step, *, keep: bool) -> Route:
         spec, options = step.converter.spec, step.converter.options
-        model = self.built.get((route.model, spec)) if keep else None
+        path = (*(each.converter.spec for each in route.steps), spec)
+        model = self.built.get(path) if keep else None
         if model is None:
             with charged("convert"), blamed_on(f"converter {spec.name}"):
                 if spec.check and (reason := spec.check(route.model, options)):
@@ -172,7 +177,7 @@ class Search:
             if not isinstance(model, spec.target):
                 raise EngineError(f"converter {spec.name} gave no {spec.target.__name__}")
             if keep:
-                self.built[route.model, spec] = model
+                self.built[path] = model
         taken = Step(converter=step.converter, size=model.size)
         return Route(route.source, (*route.steps, taken), model)
 
