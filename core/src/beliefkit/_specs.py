@@ -78,11 +78,14 @@ class EngineSpec(_SpecWithOptions):
     - `cost(model, query, options)` is how routes and engines are chosen, and memory is guarded.
     - `warm_up()` imports and compiles, off the clock.
     - `unavailable()` quickly returns the reason why it cannot run on this machine, or None.
+    - `startup()`, for compiled code, returns the seconds of loading that this process has yet to
+      pay. While another engine could finish sooner, this one need not even be asked.
 
     The flags: `exact`, always exact if it finishes. `sound_zeros`, a marginal of zero is proved.
     `rough`, usually cruder than loopy belief propagation, so it is chosen last. `ranks`, it can
     give several best `solutions` for `map`. `blocking`, it cannot yield ticks, so under a time
     limit it runs in a process that can be ended. `on_request`, no other engine may choose it.
+    `anytime`, it fits its work to `query.time_limit`, and a longer one gives a better answer.
     `first_route`, neither another representation nor auxiliary variables could make it apply, so
     only the first route that adds none is tried. `clock` is the one that measures its work in a
     comparison: "wall" for an engine on a GPU.
@@ -99,11 +102,13 @@ class EngineSpec(_SpecWithOptions):
     cost: Callable[[Any, Query, Any], Cost] | None = None
     warm_up: Callable[[], object] | None = None
     unavailable: Callable[[], str | None] | None = None
+    startup: Callable[[], float] | None = None
     clock: ClockKind = "cpu"
     exact: bool = False
     sound_zeros: bool = False
     blocking: bool = False
     rough: bool = False
+    anytime: bool = False
     ranks: bool = False
     on_request: bool = False
     first_route: bool = False

@@ -17,6 +17,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         accepts=[bk.FactorGraph],
         options=bk.lazy("beliefkit_bbmb._options:Options"),
         exact=True,
+        startup=bk.lazy("beliefkit_lib_jit:startup_seconds"),
         cost=bk.lazy("beliefkit_bbmb._cost:cost"),
         solve=bk.lazy("beliefkit_bbmb._solver:solve"),
     )

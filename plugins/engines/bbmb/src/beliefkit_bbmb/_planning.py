@@ -12,7 +12,7 @@ from beliefkit_bbmb._cost import fixed_bytes
 from beliefkit_bbmb._kernels import ENTRY
 from beliefkit_bbmb._options import Options
 from beliefkit_bbmb._space import LONGEST_CONTEXT, Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import LOAD_SECONDS, kernel
 from beliefkit_lib_local_search import SECONDS_PER_WORK
 from beliefkit_lib_mini_bucket import (
     Elimination,
@@ -51,7 +51,7 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
     try:
         reduced = reduce(model, query.evidence)
     except bk.ImpossibleEvidenceError:
-        return bk.Cost(seconds=fixed_seconds(model), memory=0)
+        return bk.Cost(seconds=fixed_seconds(model), memory=0, startup=LOAD_SECONDS)
     order = _order(reduced, query, _FIRST_SECONDS if options.i_bound is None else 0.2, None)
     first = partition(reduced, order, options.i_bound or 2)
     spare = query.memory_limit - fixed_bytes(model)
@@ -59,6 +59,8 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
     return bk.Cost(
         seconds=fixed_seconds(model) + seconds,
         memory=fixed_bytes(model) + max(Elimination.memory(first), min(tables, spare)),
+        startup=LOAD_SECONDS,
+        uncertain=True,
         notes=[f"the worst case for an order of width {order.width}; pruning is often far faster"],
         workings=first,
     )

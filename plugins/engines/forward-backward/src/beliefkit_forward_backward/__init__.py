@@ -18,6 +18,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         exact=True,
         sound_zeros=True,
         screen=bk.lazy("beliefkit_forward_backward._forecast:screen"),
+        startup=bk.lazy("beliefkit_lib_jit:startup_seconds"),
         cost=bk.lazy("beliefkit_forward_backward._forecast:cost"),
         solve=bk.lazy("beliefkit_forward_backward._solver:solve"),
     )

@@ -17,6 +17,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         accepts=[bk.FactorGraph, bk.IsingModel, bk.PottsModel],
         options=bk.lazy("beliefkit_gibbs._paths:Options"),
         check=bk.lazy("beliefkit_gibbs._paths:check"),
+        anytime=True,
         cost=bk.lazy("beliefkit_gibbs._paths:cost"),
         solve=bk.lazy("beliefkit_gibbs._solver:solve"),
     )

@@ -16,6 +16,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         tasks={"map"},
         accepts=[bk.FactorGraph],
         options=bk.lazy("beliefkit_gls._options:Options"),
+        anytime=True,
         cost=bk.lazy("beliefkit_gls._cost:cost"),
         solve=bk.lazy("beliefkit_gls._solver:solve"),
     )

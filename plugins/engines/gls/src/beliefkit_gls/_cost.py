@@ -4,6 +4,7 @@ import math
 
 import beliefkit as bk
 from beliefkit_gls._options import Options
+from beliefkit_lib_jit import LOAD_SECONDS
 from beliefkit_lib_local_search import SECONDS_PER_WORK, search_bytes
 from beliefkit_lib_mini_bucket import fixed_seconds
 
@@ -49,4 +50,4 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
         memory = max(memory, int(min(wanted, query.memory_limit)))
     if query.time_limit is not None:
         seconds = min(seconds, query.time_limit)
-    return bk.Cost(seconds=fixed_seconds(model) + seconds, memory=memory)
+    return bk.Cost(seconds=fixed_seconds(model) + seconds, memory=memory, startup=LOAD_SECONDS)

@@ -17,6 +17,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         accepts=[bk.FactorGraph],
         options=bk.lazy("beliefkit_ijgp._options:Options"),
         sound_zeros=True,
+        anytime=True,
         cost=bk.lazy("beliefkit_ijgp._cost:cost"),
         solve=bk.lazy("beliefkit_ijgp._solver:solve"),
     )

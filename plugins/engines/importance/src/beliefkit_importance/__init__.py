@@ -17,6 +17,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         accepts=[bk.FactorGraph],
         options=bk.lazy("beliefkit_importance._options:Options"),
         sound_zeros=True,
+        anytime=True,
         cost=bk.lazy("beliefkit_importance._cost:cost"),
         solve=bk.lazy("beliefkit_importance._solver:solve"),
     )

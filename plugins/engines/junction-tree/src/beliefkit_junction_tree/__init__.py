@@ -27,6 +27,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         options=Options,
         exact=True,
         sound_zeros=True,
+        startup=bk.lazy("beliefkit_lib_jit:startup_seconds"),
         cost=bk.lazy("beliefkit_junction_tree._forecast:cost"),
         solve=bk.lazy("beliefkit_junction_tree._solver:solve"),
     )

@@ -18,6 +18,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         options=bk.lazy("beliefkit_mini_bucket._options:Options"),
         sound_zeros=True,
         rough=True,
+        anytime=True,
         cost=bk.lazy("beliefkit_mini_bucket._cost:cost"),
         solve=bk.lazy("beliefkit_mini_bucket._solver:solve"),
     )

@@ -17,6 +17,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         accepts=[bk.IsingModel, bk.PottsModel],
         options=bk.lazy("beliefkit_lib_chains:Options"),
         check=bk.lazy("beliefkit_lib_clusters:check"),
+        anytime=True,
         cost=bk.lazy("beliefkit_swendsen_wang._cost:cost"),
         solve=bk.lazy("beliefkit_swendsen_wang._sampler:solve"),
     )

@@ -74,6 +74,7 @@ def rough_cost(model: bk.FactorGraph, query: bk.Query, job: Job) -> bk.Cost | No
     return bk.Cost(
         seconds=fixed_seconds(model) + seconds * (job.exact_passes if exact else job.most_passes),
         memory=fixed_bytes(model) + 16 * model.size.entries + 32 * cells + 1000 * links,
+        startup=LOAD_SECONDS,
         exact=exact,
         notes=[f"i_bound {job.i_bound or widest}; a rough order has width {widest - 1}"],
         workings=list(scopes) if exact else None,

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import beliefkit as bk
+from beliefkit_lib_jit import LOAD_SECONDS
 from beliefkit_lib_mini_bucket._elimination import Elimination
 from beliefkit_lib_mini_bucket._forecast import (
     SECONDS_PER_CELL,
@@ -43,12 +44,13 @@ def cost(model: bk.FactorGraph, query: bk.Query, job: Job) -> bk.Cost:
     try:
         buckets = _chosen(model, query, job, None)
     except bk.ImpossibleEvidenceError:
-        return bk.Cost(seconds=fixed_seconds(model), memory=0)
+        return bk.Cost(seconds=fixed_seconds(model), memory=0, startup=LOAD_SECONDS)
     passes = job.exact_passes if buckets.exact else job.most_passes
     sizes = f"{len(buckets.cells):,} mini-buckets and {buckets.total_cells:.2g} cells"
     return bk.Cost(
         seconds=fixed_seconds(model) + elimination_seconds(buckets, passes),
         memory=_memory(model, job, buckets),
+        startup=LOAD_SECONDS,
         exact=buckets.exact,
         notes=[f"i_bound {buckets.i_bound} on an order of width {buckets.order.width}: {sizes}"],
         workings=buckets,
