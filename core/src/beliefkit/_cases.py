@@ -1,6 +1,7 @@
 """Many cases at once: their answers, and the loop for engines with no batch method."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 import attrs
 import numpy as np
@@ -20,6 +21,15 @@ from beliefkit._evidence import Evidence
 from beliefkit._protocol import Query
 from beliefkit._results import Result
 from beliefkit._variables import Variables
+
+_FAILURES = (
+    EngineError,
+    ImpossibleEvidenceError,
+    NoAnswerError,
+    NotApplicableError,
+    ResourceLimitError,
+)
+"""What costs one case its answer, and lets the others go on."""
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -52,6 +62,20 @@ def checked_weights(weights: ArrayLike, variables: Variables) -> Floats:
     return given
 
 
+def with_evidence(weights: Floats, evidence: Evidence, variables: Variables) -> Floats:
+    """The cases' weights times those of the evidence that they all share."""
+    if not evidence:
+        return weights
+    try:
+        # A product that underflowed would pass for evidence that rules a state out.
+        with np.errstate(under="raise", over="raise"):
+            product: Floats = weights * np.exp(evidence.flat(variables)[: weights.shape[1]])
+    except FloatingPointError:
+        cause = "a case's likelihood times the shared one is beyond the range of a double"
+        raise UsageError(f"{cause}; scale either of them towards 1") from None
+    return product
+
+
 def completed(
     given: Answers | None,
     weights: Floats,
@@ -68,28 +92,32 @@ def completed(
     for case in np.flatnonzero((total == -np.inf) & (answers.status == "exact")).tolist():
         cause = "the evidence has probability zero under the model"
         answers.errors[case] = ImpossibleEvidenceError(cause)
-    for case in pending.tolist():
+    for twins in _alike(weights, pending):
         try:
-            result = run(_evidence(weights[case], variables))
-        except (
-            ImpossibleEvidenceError,
-            NoAnswerError,
-            NotApplicableError,
-            ResourceLimitError,
-        ) as error:
-            answers.errors[case] = error.with_traceback(None)
+            result = run(_evidence(weights[twins[0]], variables))
+        except _FAILURES as error:
+            # A new error, since this one keeps the run's frames, and so its tables, alive.
+            answers.errors.update(dict.fromkeys(twins, type(error)(str(error))))
             continue
         if result.status == "interrupted":
             raise KeyboardInterrupt
-        answers.status[case], answers.engine[case] = result.status, result.engine
+        answers.status[twins], answers.engine[twins] = result.status, result.engine
         value = result.log_z if answers.log_score is None else result.log_score
-        total[case] = np.nan if value is None else value
+        total[twins] = np.nan if value is None else value
         if answers.marginals is not None and result.marginals is not None:
-            answers.marginals[case] = np.exp(result.marginals.log_values)
+            answers.marginals[twins] = np.exp(result.marginals.log_values)
         if answers.assignment is not None and result.assignment is not None:
-            answers.assignment[case] = result.assignment.states
+            answers.assignment[twins] = result.assignment.states
     _blank(answers, variables, query)
     return answers
+
+
+def _alike(weights: Floats, cases: Integers) -> Iterable[list[int]]:
+    """The cases in groups that have the same evidence, and so need one run."""
+    groups = defaultdict(list)
+    for case in cases.tolist():
+        groups[weights[case].tobytes()].append(case)
+    return groups.values()
 
 
 def _shaped(given: Answers | None, cases: int, variables: Variables, query: Query) -> Answers:
@@ -101,13 +129,18 @@ def _shaped(given: Answers | None, cases: int, variables: Variables, query: Quer
     if maximises:
         shapes["assignment"] = (cases, variables.visible)
     blanks = {"status": None, "engine": None, "assignment": -1}
+    kinds = {"status": object, "engine": object, "assignment": np.int32}
+    optional = {"engine", {"mar": "log_z", "mmap": "log_score"}.get(query.task)}
     found = {}
     for name, shape in shapes.items():
         array = getattr(given, name, None)
         if array is None:
-            found[name] = np.full(shape, blanks.get(name, np.nan))
+            if given is not None and any(given.status) and name not in optional:
+                raise EngineError(f"a batch for task {query.task} gave no {name}")
+            found[name] = np.full(shape, blanks.get(name, np.nan), kinds.get(name, float))
         else:
-            found[name] = np.asarray(array)[tuple(map(slice, shape))]
+            whole = np.require(array, kinds.get(name, float), "W")
+            found[name] = whole[:, : shape[1]] if whole.ndim == len(shape) == 2 else whole
         if found[name].shape != shape:
             raise EngineError(f"a batch gave {name} of shape {found[name].shape}, not {shape}")
     return Answers(**found)  # type: ignore[arg-type]
@@ -132,7 +165,8 @@ def _blank(answers: Answers, variables: Variables, query: Query) -> None:
     for numbers in (answers.log_z, answers.log_score):
         if numbers is not None:
             numbers[failed] = np.nan
-    answers.status[failed] = None
+    assert answers.engine is not None
+    answers.status[failed] = answers.engine[failed] = None
 
 
 def _evidence(weights: Floats, variables: Variables) -> Evidence:

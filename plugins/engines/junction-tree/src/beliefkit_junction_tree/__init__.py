@@ -30,4 +30,5 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         startup=bk.lazy("beliefkit_lib_jit:startup_seconds"),
         cost=bk.lazy("beliefkit_junction_tree._forecast:cost"),
         solve=bk.lazy("beliefkit_junction_tree._solver:solve"),
+        batch=bk.lazy("beliefkit_junction_tree._batch:batch"),
     )

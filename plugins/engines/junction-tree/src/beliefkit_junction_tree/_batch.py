@@ -1,0 +1,79 @@
+"""Many cases on one tree, shared out among threads."""
+
+import math
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+import beliefkit as bk
+from beliefkit_junction_tree._batch_kernels import LANES, Cases, Circuit, Floats, Scratch, answer
+from beliefkit_junction_tree._batch_tree import Tree, tree_for
+from beliefkit_lib_jit import Crew
+
+_SLICED_SECONDS = 3e-9
+"""For a cell that one case's evidence leaves, when that case is solved alone."""
+_INSTANT_SECONDS, _SAMPLE = 0.05, 16
+_STRETCH_SECONDS = 0.005
+"""Of one call of the kernel: between calls a thread takes more work, and Ctrl-C is heard."""
+
+
+def batch(prepared: object, query: bk.Query, weights: Floats, options: Any) -> bk.Answers | None:
+    """None where lanes do not pay. A case whose range is too wide for them gets no status."""
+    assert query.context
+    model = query.context.model
+    assert isinstance(model, bk.FactorGraph)
+    tree = tree_for(model, query)
+    if not (tree and len(weights) and _pays(tree, query, weights) and tree.circuit):
+        return None
+    count, maximises = len(weights), query.task in ("map", "mmap")
+    cases = Cases(
+        weights=np.require(weights, np.float64, ["C", "W"]),
+        marginals=np.empty((count, weights.shape[1] * (query.task == "mar"))),
+        assignment=np.zeros((count, len(model.variables) * maximises), np.int32),
+        log_total=np.empty(count),
+        safe=np.empty(count, bool),
+    )
+    groups = _STRETCH_SECONDS / (tree.seconds(LANES) - tree.seconds(0))
+    _share_out(tree.circuit, cases, query.threads, LANES * max(int(groups), 1))
+    status = np.array([None, "exact"])[cases.safe.view(np.uint8)]
+    if maximises:
+        return bk.Answers(status=status, assignment=cases.assignment, log_score=cases.log_total)
+    marginals = cases.marginals if query.task == "mar" else None
+    return bk.Answers(status=status, marginals=marginals, log_z=cases.log_total)
+
+
+def _pays(tree: Tree, query: bk.Query, weights: Floats) -> bool:
+    if tree.bytes(query.threads) > query.memory_limit:
+        return False
+    in_lanes = tree.seconds(query.cases) / query.cases
+    if in_lanes <= tree.overhead or tree.seconds(query.cases) <= _INSTANT_SECONDS:
+        return True
+    return in_lanes <= tree.overhead + _SLICED_SECONDS * tree.sliced_cells(weights[:_SAMPLE])
+
+
+def _share_out(circuit: Circuit, cases: Cases, threads: int, stretch: int) -> None:
+    count = len(cases.weights)
+    starts = iter(range(0, count, stretch))
+
+    def work(thread: int) -> None:
+        scratch = _scratch(circuit, min(LANES, count))
+        try:
+            for start in starts:
+                answer(circuit, scratch, cases, start, min(start + stretch, count))
+        finally:
+            deque(starts, maxlen=0)  # After Ctrl-C, the other threads stop too.
+
+    Crew(threads).map(work, range(min(threads, math.ceil(count / stretch))))
+
+
+def _scratch(circuit: Circuit, lanes: int) -> Scratch:
+    rows, messages = circuit.row_offsets[-1], len(circuit.row_offsets) - 1
+    return Scratch(
+        up=np.empty((rows, lanes)),
+        down=np.empty((rows, lanes)),
+        peaks=np.empty((messages, lanes)),
+        lows=np.empty((messages, lanes)),
+        chosen=np.zeros(messages, np.int64),
+        product=np.empty(lanes),
+    )

@@ -1,0 +1,23 @@
+"""Answers for many cases, from a table, a frame, an array or dictionaries."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import beliefkit as bk
+
+if TYPE_CHECKING:
+    from beliefkit_batches._batch import Batch
+    from beliefkit_batches._library import infer_cases, stream_cases
+
+__getattr__ = bk.lazy_exports(__name__, _batch="Batch", _library="infer_cases stream_cases")
+__all__ = ["Batch", "infer_cases", "stream_cases"]
+
+
+@bk.hookimpl
+def register_runners() -> Iterable[bk.RunnerSpec]:
+    yield bk.RunnerSpec(
+        name="batches",
+        api_version=1,
+        summary="answer each row of a table of cases",
+        run=bk.lazy(f"{__name__}._command:run"),
+    )

@@ -1,0 +1,95 @@
+"""Answering blocks of cases, in worker processes where threads would wait for one another."""
+
+import multiprocessing
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any
+
+import numpy as np
+
+import beliefkit as bk
+from beliefkit_batches._cells import Floats
+
+_WORTH_WORKERS = 0.5
+"""The seconds that a whole table must take, for the start of processes to pay."""
+_LONG_CASE = 0.5
+"""The seconds past which an engine's own threads, and its memory, matter more."""
+_PIECES = 4
+_ARRAYS = "status", "marginals", "log_z", "assignment", "log_score", "engine"
+_inherited: list["Answerer"] = []
+
+
+def joined(parts: Sequence[bk.Answers]) -> bk.Answers:
+    """The answers to consecutive cases, as one."""
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in _ARRAYS
+        if getattr(parts[0], name) is not None
+    }
+    starts = bk.offsets_of([len(part.status) for part in parts]).tolist()
+    pairs = zip(starts, parts, strict=False)
+    errors = {start + case: error for start, part in pairs for case, error in part.errors.items()}
+    return bk.Answers(**arrays, errors=errors)
+
+
+class Answerer:
+    """An engine with no batch method spends a small case in Python, which holds the GIL.
+
+    Such cases go to forked copies of this process, since those have the engine ready as it is.
+    """
+
+    def __init__(self, engine: bk.Engine, time_limit: float | None, expected: int) -> None:
+        self._engine, self._time_limit, self._expected = engine, time_limit, expected
+        self._workers: ProcessPoolExecutor | None = None
+        self._may_fork = engine.query.threads > 1 and sys.platform == "linux"
+
+    def answer(self, weights: Floats) -> bk.Answers:
+        if self._workers and len(weights):
+            pieces = np.array_split(
+                weights, min(_PIECES * self._engine.query.threads, len(weights))
+            )
+            try:
+                return joined(list(self._workers.map(_answer_in_worker, pieces)))
+            except BrokenProcessPool:
+                raise bk.EngineError("a worker process died; try again with one thread") from None
+        start = time.perf_counter()
+        answers = self.answer_here(weights)
+        if self._may_fork and self._forking_pays(answers, time.perf_counter() - start):
+            self._workers = ProcessPoolExecutor(
+                self._engine.query.threads,
+                multiprocessing.get_context("fork"),
+                initializer=_start_worker,
+                initargs=(self,),
+            )
+        return answers
+
+    def answer_here(self, weights: Floats) -> bk.Answers:
+        return self._engine.run_cases(weights, self._time_limit, expected=self._expected)
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.shutdown(cancel_futures=True)
+
+    def _forking_pays(self, answers: bk.Answers, seconds: float) -> bool:
+        assert answers.engine is not None
+        specs = [bk.find(bk.EngineSpec, name) for name in set(answers.engine) - {None}]
+        # Neither a GPU nor a foreign library's threads survive a fork.
+        if any(spec.batch or spec.blocking or spec.clock == "wall" for spec in specs):
+            self._may_fork = False
+        each = seconds / max(len(answers.status), 1)
+        return (
+            self._may_fork and bool(specs) and _WORTH_WORKERS / self._expected < each < _LONG_CASE
+        )
+
+
+def _start_worker(answerer: Answerer) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # The parent does the telling.
+    _inherited.append(answerer)
+
+
+def _answer_in_worker(weights: Floats) -> bk.Answers:
+    return _inherited[-1].answer_here(weights)

@@ -1,0 +1,137 @@
+"""A table's way through an engine, a block at a time."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+import beliefkit as bk
+from beliefkit_batches._answers import Answerer
+from beliefkit_batches._batch import FAILURES, Batch, Question
+from beliefkit_batches._cells import Integers
+from beliefkit_batches._layout import lay_out
+from beliefkit_batches._tables import table_of
+from beliefkit_batches._weights import weights_of
+
+_BLOCK_SECONDS = 0.5
+"""About the most that Ctrl-C loses, and that the progress bar stands still."""
+_BLOCK_ENTRIES, _BYTES_PER_ENTRY = 2**20, 128
+_GROWTH = 32
+
+
+class Stream:
+    """The table is opened, and its header checked, at once. `batches` does the work."""
+
+    def __init__(
+        self,
+        engine: bk.Engine,
+        cases: Any,
+        time_limit: float | None,
+        integers: Integers = None,
+        keep: Collection[object] = (),
+    ) -> None:
+        if integers not in (None, "indices", "names"):
+            raise bk.UnknownNameError.among("kind of integers", integers, ["indices", "names"])
+        self._engine, self._time_limit = engine, time_limit
+        self.table = table_of(cases, engine.model)
+        self._layout = lay_out(self.table, engine.model.variables, integers, keep)
+        self.question = Question(engine.model, engine.query, list(self._layout.passed.values()))
+
+    def batches(self, progress: bool | None) -> Generator[Batch, None, None]:
+        """At least one, which is empty only if the table is."""
+        table, size, done = self.table, 1, 0
+        answerer = Answerer(self._engine, self._time_limit, max(table.expected, 1))
+        with closing(answerer), _progress(table.expected, progress) as show:
+            while True:
+                start = time.perf_counter()
+                block = table.take(size)
+                if done and not block.count:
+                    break
+                variables = self._engine.model.variables
+                weights, errors = weights_of(
+                    block, self._layout, variables, all_text=table.all_text
+                )
+                answers = answerer.answer(weights)
+                answers.errors.update(errors)
+                passed = [block.columns[place] for place in self._layout.passed]
+                if table.all_text:
+                    passed = [list(map(str.strip, cells)) for cells in passed]
+                # Faulty rows cost nothing, so they tell nothing of how long the next will take.
+                size = self._next_size(max(size - len(errors), 1), time.perf_counter() - start)
+                yield Batch(self.question, answers, passed, done, block.index)
+                if not block.count:
+                    break
+                show(done := done + block.count)
+        # With no id, a dropped row would shift the answers against the table without a trace.
+        if (skipped := table.empty_rows()) and not self._layout.passed:
+            advice = "for a case with nothing observed, write ? in a cell"
+            bk.warn(f"skipped {counted(skipped, 'empty row')}; {advice}")
+
+    def _next_size(self, size: int, seconds: float) -> int:
+        query, variables = self._engine.query, self._engine.model.variables
+        entries = min(_BLOCK_ENTRIES, query.memory_limit / _BYTES_PER_ENTRY)
+        width = 1 + int(variables.offsets[variables.visible]) + len(self.table.header)
+        timely = max(size * _BLOCK_SECONDS / max(seconds, _BLOCK_SECONDS / _GROWTH), query.threads)
+        return max(int(min(timely, entries / width)), 1)
+
+
+class Tally:
+    """How the cases have fared so far."""
+
+    def __init__(self) -> None:
+        self.statuses = Counter[str]()
+        self._first_failure = ""
+
+    def add(self, batch: Batch) -> None:
+        self.statuses.update(batch.status.tolist())
+        if batch.errors and not self._first_failure:
+            case, error = next(iter(batch.errors.items()))
+            cause = " ".join(str(error).split())
+            self._first_failure = f"; case {batch.start + case + 1:,}: {cause}"
+
+    @property
+    def exit_status(self) -> int:
+        """The lowest of the failures', since bad input is the first thing to mend."""
+        return next((code for code, status in FAILURES.items() if self.statuses[status]), 0)
+
+    def __str__(self) -> str:
+        kinds = ", ".join(f"{count:,} {status}" for status, count in self.statuses.most_common())
+        return (
+            counted(self.statuses.total(), "case") + (kinds and f": {kinds}") + self._first_failure
+        )
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+@contextmanager
+def _progress(expected: int, wanted: bool | None) -> Iterator[Callable[[int], None]]:
+    """Draws on standard error, by default if that is a terminal, after a quiet moment."""
+    wanted = bool(sys.stderr and sys.stderr.isatty()) if wanted is None else wanted
+    due, bars = time.perf_counter() + _BLOCK_SECONDS, list[Any]()
+
+    def show(done: int) -> None:
+        if not wanted or time.perf_counter() < due:
+            return
+        if not bars:
+            from rich import console, progress
+
+            bar = progress.Progress(
+                progress.TextColumn("{task.completed:,} cases"),
+                progress.BarColumn(),
+                progress.TaskProgressColumn(),
+                progress.TimeRemainingColumn(),
+                console=console.Console(file=sys.stderr),
+                transient=True,
+                auto_refresh=False,
+                redirect_stdout=False,
+            )
+            bars.append((stack.enter_context(bar), bar.add_task("")))
+        bar, task = bars[0]
+        bar.update(task, completed=done, total=max(expected, done), refresh=True)
+
+    with ExitStack() as stack:
+        yield show

@@ -1,0 +1,187 @@
+"""Files, frames, arrays and dictionaries, all as a header and blocks of columns."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from functools import partial
+from itertools import chain, islice
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+
+import beliefkit as bk
+from beliefkit_batches._cells import Integers
+
+Column: TypeAlias = Sequence[Any] | np.ndarray
+_PREVIEW_CELLS, _PREVIEW_ROWS = 100_000, 1000
+
+
+@attrs.frozen
+class Block:
+    """Some cases, by column. `errors` are by position; `index` is a frame's own."""
+
+    count: int
+    columns: Sequence[Column]
+    errors: dict[int, bk.BeliefkitError] = attrs.field(factory=dict)
+    index: Any = None
+
+
+@attrs.define(kw_only=True)
+class Table:
+    """`take(n)` gives the next cases, none at the end. `preview` has the first ones.
+
+    `expected` is about how many there are. `all_text` spares a look at each cell's type.
+    """
+
+    header: Sequence[Any]
+    take: Callable[[int], Block]
+    preview: Block
+    expected: int
+    integers: Integers = None
+    all_text: bool = False
+    empty_rows: Callable[[], int] = int
+
+
+def table_of(cases: Any, model: bk.Model) -> Table:
+    """Whichever kind `cases` is."""
+    if isinstance(cases, str | os.PathLike):
+        return _file(cases, model)
+    if (pandas := sys.modules.get("pandas")) and isinstance(cases, pandas.DataFrame):
+        return _sliced(list(cases.columns), len(cases), partial(_frame_block, cases))
+    if isinstance(cases, np.ndarray):
+        return _array(cases, model)
+    if isinstance(cases, Iterable) and not isinstance(cases, Mapping):
+        return _dictionaries(cases, model.variables)
+    kinds = "a file, a pandas frame, a NumPy array or a list of dictionaries"
+    raise bk.UsageError(f"the cases must be {kinds}, not {type(cases).__name__}")
+
+
+def _file(path: str | os.PathLike[str], model: bk.Model) -> Table:
+    lines, empty = bk.load_cases(path, model), 0
+
+    def filled() -> Iterator[Sequence[str]]:
+        nonlocal empty
+        run = 0  # Those that end the table displace no case, so they are not counted.
+        for row in lines:
+            if "".join(row).strip():
+                empty, run = empty + run, 0
+                yield row
+            else:
+                run += 1
+
+    header = list(next(lines, ()))
+    while header and not header[-1].strip():
+        header.pop()
+    rest = filled()
+    first = list(islice(rest, min(_PREVIEW_ROWS, 1 + _PREVIEW_CELLS // (1 + len(header)))))
+    rows = chain(first, rest)
+    return Table(
+        header=header,
+        take=lambda count: _text_block(list(islice(rows, count)), len(header)),
+        preview=_text_block(list(first), len(header)),
+        expected=max(_count_lines(path) - 1, len(first)),
+        all_text=True,
+        empty_rows=lambda: empty,
+    )
+
+
+def _count_lines(path: str | os.PathLike[str]) -> int:
+    with bk.Source(path).open_bytes() as stream:
+        chunks = iter(partial(stream.read, 2**20), b"")
+        return sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in chunks)
+
+
+def _text_block(rows: list[Sequence[str]], width: int) -> Block:
+    errors: dict[int, bk.BeliefkitError] = {}
+    for case in np.flatnonzero(np.fromiter(map(len, rows), int, len(rows)) != width).tolist():
+        row = rows[case]
+        if len(row) < width or "".join(row[width:]).strip():
+            cause = f"the row has {len(row)} cells where the header has {width}"
+            errors[case] = bk.FormatError(f"{cause}; is a separator or a quote missing?")
+        rows[case] = [*row, *[""] * (width - len(row))][:width]
+    cells = list(chain.from_iterable(rows))
+    return Block(len(rows), [cells[place::width] for place in range(width)], errors)
+
+
+def _sliced(header: Sequence[Any], count: int, block: Callable[[slice], Block]) -> Table:
+    done = 0
+
+    def take(more: int) -> Block:
+        nonlocal done
+        done += more
+        return block(slice(done - more, done))
+
+    return Table(header=header, take=take, preview=block(slice(_PREVIEW_ROWS)), expected=count)
+
+
+def _frame_block(frame: Any, rows: slice) -> Block:
+    part = frame.iloc[rows]
+    columns = [
+        column.to_numpy()
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
+        else np.where(column.isna(), None, column.astype(object))
+        for _, column in part.items()
+    ]
+    return Block(len(part), columns, index=part.index)
+
+
+def _array(array: np.ndarray, model: bk.Model) -> Table:
+    variables, shape = model.variables, array.shape
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(array), None, array.data)  # type: ignore[call-overload]
+    if shape[1:] not in ((variables.visible,), model.shape):
+        needed = f"a row for each case and a column for each of the {variables.visible} variables"
+        raise bk.UsageError(f"an array of cases needs {needed}, not the shape {shape}")
+    flat = np.asarray(array).reshape(len(array), variables.visible)
+    if flat.dtype.kind == "S":
+        flat = np.char.decode(flat, "utf-8")
+    header = list(map(variables.name, range(variables.visible)))
+    table = _sliced(header, len(flat), lambda rows: Block(len(flat[rows]), list(flat[rows].T)))
+    return attrs.evolve(table, integers="indices")
+
+
+def _dictionaries(cases: Iterable[Any], variables: bk.Variables) -> Table:
+    """Any case may name any variable, but only the first cases can bring other keys."""
+    rest = iter(cases)
+    first = list(islice(rest, _PREVIEW_ROWS))
+    names = list(map(variables.name, range(variables.visible)))
+    keys = dict.fromkeys(chain.from_iterable(filter(_is_case, first)))
+    others = [key for key in keys if isinstance(key, str)]
+    places: dict[Any, int] = {}
+    for key in chain(others, names):
+        places.setdefault(key, len(places))
+    header = list(places)
+
+    def block(some: list[Any]) -> Block:
+        columns: list[list[Any]] = [[None] * len(some) for _ in header]
+        errors: dict[int, bk.BeliefkitError] = {}
+        for case, given in enumerate(filter(_is_case, some)):
+            for key, cell in given.items():
+                try:
+                    name = key if key in places else names[variables.index(key, loosely=True)]
+                except bk.BeliefkitError as error:
+                    errors[case] = type(error)(str(error))
+                    continue
+                if columns[places[name]][case] is not None:
+                    errors[case] = bk.UsageError(f"variable {name} is given twice")
+                columns[places[name]][case] = cell
+        return Block(len(some), columns, errors)
+
+    rows = chain(first, rest)
+    # A source of unknown length that fills the preview is taken to be long.
+    guess = len(first) * (100 if len(first) == _PREVIEW_ROWS else 1)
+    return Table(
+        header=header,
+        take=lambda count: block(list(islice(rows, count))),
+        preview=block(first),
+        expected=len(cases) if isinstance(cases, Sized) else guess,
+        integers="indices",
+    )
+
+
+def _is_case(case: object) -> bool:
+    if not isinstance(case, Mapping):
+        kind = type(case).__name__
+        raise bk.UsageError(f"a case in a list must be a dictionary of evidence, not {kind}")
+    return True
