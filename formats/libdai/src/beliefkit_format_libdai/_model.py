@@ -29,6 +29,8 @@ _LARGEST_LABEL = 10**15 - 1
 
 def recognises(start: str) -> bool:
     rows = first_rows(start, 6)
+    if rows[1:3] == [["0"], ["1"]]:  # The first factor is a constant, with blank lines for a scope.
+        return [len(row) for row in rows[:4]] == [1, 1, 1, 2] and rows[3][0] == "0"
     if len(rows) < 6 or not all(word.isdecimal() for row in rows[:5] for word in row):
         return False
     arity = len(rows[2])
