@@ -1,11 +1,20 @@
-import itertools
+"""Mostly with toy engines, on a clock that moves only when they say so."""
+
+import math
+import signal
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
 
 import beliefkit as bk
 from support import toys, truth
-from support.toys import LAWN
+from support.toys import GREENHOUSE, LAWN
+
+BEST, SECOND = ([0, 0], math.log(0.48)), ([0, 1], math.log(0.24))
+"""The two most probable assignments of the lawn, with their scores."""
 
 
 @pytest.fixture
@@ -19,12 +28,71 @@ def only(offer, monkeypatch):
     return install
 
 
+class Clock:
+    """Makes engines that spend its time. `runs` has the name and the seconds of each run."""
+
+    def __init__(self):
+        self.now, self.runs = 0.0, []
+
+    def spent_on(self, name):
+        return sum(seconds for each, seconds in self.runs if each == name)
+
+    def engine(self, name, answer, seconds=math.inf, *, progress=False, **fields):
+        """`answer(seconds)` gives an estimate's fields, or None while there is no answer."""
+
+        def solve(model, query, options):
+            self.runs.append(run := [name, 0.0])
+            while run[1] < seconds:
+                run[1] += 0.1
+                self.now += 0.1
+                given = not fields.get("exact") and answer(run[1])
+                yield bk.Tick(
+                    estimate=(lambda given=given: bk.Estimate(**given)) if given else None,
+                    progress=min(run[1] / seconds, 1) if progress else None,
+                )
+            yield bk.Estimate(status="exact" if fields.get("exact") else "converged", **answer(0))
+
+        return toys.engine(name, solve=solve, **{"cost": toys.costing(0.01)} | fields)
+
+    def exact(self, name, forecast, seconds, *, uncertain=False, **fields):
+        def cost(*_):
+            return bk.Cost(seconds=forecast, memory=0, uncertain=uncertain)
+
+        return self.engine(name, lambda _: rain(0.2), seconds, exact=True, cost=cost, **fields)
+
+    def sampler(self, name, chance, error, **given):
+        """Its standard error is `error` after a second."""
+
+        def answer(seconds):
+            return rain(chance, standard_errors=np.full(5, error / math.sqrt(seconds)), **given)
+
+        return self.engine(name, answer, anytime=True)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    made = Clock()
+    monkeypatch.setattr(time, "perf_counter", lambda: made.now)
+    return made
+
+
+def rain(chance, **fields):
+    return {"log_marginals": np.log([1 - chance, chance, 0.48, 0.3, 0.22]), **fields}
+
+
+def saying(name, given, **fields):
+    """An engine that answers at once."""
+    estimate = bk.Estimate(**{"status": "converged"} | given)
+    fields = {"tasks": {"mar", "pr", "map", "mmap"}, "cost": toys.costing(0.001)} | fields
+    return toys.engine(name, solve=lambda *_: estimate, **fields)
+
+
 def exact(name, seconds, memory=0, **fields):
     fields.setdefault("solve", lambda model, *_: toys.uniform(model, status="exact"))
-    return toys.engine(name, exact=True, cost=toys.costing(seconds, memory), **fields)
+    return toys.engine(name, exact=True, **{"cost": toys.costing(seconds, memory)} | fields)
 
 
-LOOPY = toys.engine("loopy", cost=toys.costing(0.001))
+LOOPY = saying("loopy", rain(0.3))
 
 
 @pytest.mark.parametrize("case", truth.EDGE_CASES, ids=lambda case: case["name"])
@@ -32,84 +100,315 @@ def test_edge_cases(case):
     truth.assert_edge_case_holds("auto", case)
 
 
-def test_a_wide_model_gets_an_approximation_and_a_narrow_one_an_exact_answer():
-    assert bk.infer("spin-glass:n=12").status == "exact"
-    wide = bk.infer("spin-glass:n=60,psi=0.1")
-    assert (wide.status, wide.route[0]) == ("converged", "IsingModel")
-
-
-@pytest.mark.parametrize(
-    ("limits", "chosen"),
-    [
-        ({}, "quick"),
-        ({"memory_limit": "1GB"}, "lean"),
-        ({"memory_limit": "1GB", "time_limit": 50}, "loopy"),
-        ({"memory_limit": "1GB", "options": {"patience": 50}}, "loopy"),
-    ],
-)
-def test_the_quickest_exact_engine_that_fits_is_chosen(only, limits, chosen):
-    asked_for = exact("adapter", 0, on_request=True)
-    only(LOOPY, exact("lean", 100), exact("quick", 10, 2e9), asked_for)
-    result = bk.infer(LAWN, **limits)
-    assert (result.engine, result.route) == (chosen, ["BayesianNetwork", "FactorGraph"])
-
-
-def test_a_rough_engine_is_the_last_resort_however_quick(only):
-    only(
-        toys.engine("crude", rough=True, cost=toys.costing(0)),
-        toys.engine("slow", cost=toys.costing(9)),
+class TestChoosingAnExactEngine:
+    @pytest.mark.parametrize(
+        ("limits", "chosen"),
+        [
+            ({}, "quick"),
+            ({"memory_limit": "1GB"}, "lean"),
+            ({"memory_limit": "1GB", "time_limit": 50}, "loopy"),
+            ({"memory_limit": "1GB", "options": {"patience": 10}}, "loopy"),
+            ({"options": {"exact": False}}, "loopy"),
+        ],
     )
-    assert bk.infer(LAWN).engine == "slow"
+    def test_the_quickest_that_fits(self, only, limits, chosen):
+        adapter = exact("adapter", 0, on_request=True)
+        only(LOOPY, exact("lean", 100), exact("quick", 10, 2e9), adapter)
+        result = bk.infer(LAWN, **{"memory_limit": "4GB"} | limits)
+        assert (result.engine, result.route) == (chosen, ["BayesianNetwork", "FactorGraph"])
+        assert result.details["tried"][-1] == f"{chosen}: {result.status}"
+
+    def test_a_third_party_wins_among_the_installed_engines(self, offer):
+        offer(exact("stranger", 1e-6))
+        assert bk.infer(GREENHOUSE).engine == "stranger"
+
+    @pytest.mark.parametrize(("startup", "chosen"), [(0.7, "plain"), (0.0, "compiled")])
+    def test_start_up_counts_until_it_is_paid(self, only, startup, chosen):
+        asked = []
+
+        def cost(*_):
+            asked.append(True)
+            return bk.Cost(seconds=0.701, startup=0.7, memory=0)
+
+        only(exact("plain", 0.1), exact("compiled", 0, cost=cost, startup=lambda: startup))
+        assert bk.infer(LAWN).engine == chosen
+        assert bool(asked) == (chosen == "compiled")
+
+    @pytest.mark.parametrize("startup", [0.7, 0.0])
+    def test_the_same_engine_draws_samples_whatever_is_loaded(self, only, startup):
+        drawn = bk.Estimate(status="exact", solutions=[[0, 0]])
+        fields = {"tasks": "sample", "solve": lambda *_: drawn}
+        compiled = exact("compiled", 0.001, startup=lambda: startup, **fields)
+        only(exact("plain", 0.1, **fields), compiled)
+        assert bk.infer(LAWN, "sample").engine == "compiled"
+
+    def test_loading_compiled_code_does_not_count_against_the_time_limit(self, only):
+        only(LOOPY, exact("compiled", 0, cost=lambda *_: bk.Cost(seconds=9, startup=8.9, memory=0)))
+        assert bk.Engine("auto", LAWN).plan(time_limit=0.5).exact
+
+    def test_a_small_model_needs_no_compiled_code(self):
+        script = f"""
+import sys, beliefkit as bk
+for task in "mar", "pr", "map":
+    assert bk.infer({str(GREENHOUSE)!r}, task).status == "exact"
+assert not {{"numba", "scipy", "beliefkit_junction_tree._forecast"}} & set(sys.modules)
+"""
+        subprocess.run([sys.executable, "-c", script], check=True)
+
+    def test_a_model_is_greatly_expanded_only_if_no_engine_can_do_without(self, offer, only):
+        huge = bk.Size(variables=2, factors=2, entries=10**8)
+        offer(toys.wrapper("expand", size=lambda *_: huge))
+        needy = exact("needy", 0, accepts=[toys.Wrapped])
+        only(needy)
+        assert bk.infer(LAWN, memory_limit="4GB").engine == "needy"
+        offer(LOOPY)
+        bk.engines = lambda: [needy, LOOPY]  # `only` undoes this.
+        assert bk.infer(LAWN, memory_limit="4GB").engine == "loopy"
+        assert "auto's own" in str(bk.Engine("auto", LAWN, memory_limit="4GB").plan())
+        assert "auto's own" not in str(bk.Engine("auto", LAWN, memory_limit="500MB").plan())
+
+    def test_many_cases_go_to_the_engine_that_is_quickest_for_them_all(self, only):
+        def batch(model, query, weights, options):
+            return bk.Answers(status=np.full(len(weights), "exact", object), log_z=-weights.sum(1))
+
+        only(exact("single", 0.01, tasks="pr"), exact("batched", 1, batch=batch, tasks="pr"))
+        answers = bk.Engine("auto", LAWN, "pr").run_cases(np.ones((2, 5)), expected=1000)
+        assert (list(answers.engine), list(answers.log_z)) == (["batched"] * 2, [-5, -5])
 
 
-def test_a_model_is_greatly_expanded_only_if_no_engine_can_do_without(offer, only):
-    huge = bk.Size(variables=2, factors=2, entries=10**8)
-    offer(toys.wrapper("expand", size=lambda *_: huge))
-    needy = exact("needy", 0, accepts=[toys.Wrapped])
-    only(needy)
-    assert bk.infer(LAWN, memory_limit="4GB").engine == "needy"
-    offer(LOOPY)
-    bk.engines = lambda: [needy, LOOPY]  # `only` undoes this.
-    assert bk.infer(LAWN, memory_limit="4GB").engine == "loopy"
+class TestWatchingAnExactEngine:
+    def test_one_that_falls_behind_is_dropped_early(self, only, clock):
+        slow = clock.exact("slow", 5, 500, progress=True)
+        only(clock.sampler("sampler", 0.21, 0.01), slow, clock.exact("slower", 6, 600))
+        result = bk.infer(LAWN, time_limit=20)
+        assert result.engine == "sampler"
+        assert any(each.startswith("slow: dropped") for each in result.details["tried"])
+        assert clock.spent_on("slow") < 3
+        assert clock.spent_on("slower") == 0
+        assert clock.spent_on("sampler") > 16
+
+    def test_one_that_keeps_pace_finishes_though_its_forecast_is_late(self, only, clock):
+        only(LOOPY, clock.exact("steady", 25, 19, progress=True))
+        engine = bk.Engine("auto", LAWN)
+        assert not engine.plan(20).exact
+        assert engine.run(20).status == "exact"
+
+    @pytest.mark.parametrize("limit", [20, None])
+    def test_a_silent_one_leaves_time_for_an_approximation(self, only, clock, limit):
+        only(clock.sampler("sampler", 0.21, 0.1), clock.exact("silent", 0.1, math.inf))
+        assert bk.infer(LAWN, time_limit=limit).engine == "sampler"
+        assert clock.now < (limit or 400) + 0.1
+
+    def test_the_only_engine_is_never_dropped(self, only, clock):
+        only(clock.exact("silent", 1, 19))
+        assert bk.infer(LAWN, time_limit=20).status == "exact"
+
+    def test_one_that_is_too_slow_is_still_the_last_resort(self, only, clock):
+        only(clock.exact("slow", 1e4, 10))
+        assert bk.infer(LAWN, time_limit=20).status == "exact"
+
+    @pytest.mark.parametrize(("needed", "winner"), [(1, "search"), (1000, "tree")])
+    def test_a_guess_gets_a_bounded_try_before_a_slow_certainty(self, only, clock, needed, winner):
+        only(clock.exact("tree", 10, 10), clock.exact("search", 1e20, needed, uncertain=True))
+        assert bk.infer(LAWN).engine == winner
+        assert clock.spent_on("search") < 2.5
+
+    @pytest.mark.parametrize(("needed", "winner"), [(8, "search"), (1000, "sampler")])
+    def test_a_guess_gets_a_long_try_where_nothing_is_certain(self, only, clock, needed, winner):
+        search = clock.exact("search", 1e20, needed, uncertain=True)
+        only(clock.sampler("sampler", 0.21, 0.1), search)
+        assert bk.infer(LAWN, time_limit=20).engine == winner
+
+    def test_one_that_crashes_is_reported_and_passed_over(self, only):
+        only(exact("faulty", 0, solve=lambda *_: 1 / 0), exact("sound", 1))
+        with pytest.warns(bk.BeliefkitWarning, match="faulty failed"):
+            result = bk.infer(LAWN)
+        assert result.details["tried"] == ["faulty: failed", "sound: exact"]
+
+    def test_ctrl_c_gives_the_answer_that_was_found_first(self, only, clock):
+        only(LOOPY, clock.exact("slow", 100, 100))
+
+        def interrupt(moment):
+            if 2 < moment.seconds < 2.15:
+                signal.raise_signal(signal.SIGINT)
+                clock.now += 0.1
+
+        result = bk.Engine("auto", LAWN).run(watch=interrupt)
+        assert (result.engine, result.status) == ("loopy", "interrupted")
+        assert result.details["tried"] == ["loopy: converged", "slow: stopped"]
 
 
-def test_loading_compiled_code_does_not_count_against_the_time_limit():
-    plan = bk.Engine("auto", "potts:n=8,labels=4").plan(time_limit=0.6)
-    assert plan.exact
-    assert plan.seconds > 0.6
+class TestAssignments:
+    def test_the_best_is_kept_with_the_tightest_bound(self, only):
+        only(
+            saying("a", {"assignment": [1, 2], "log_score_upper": -0.1}),
+            saying("b", {"assignment": SECOND[0], "log_score_upper": 0.0}),
+            saying("impossible", {"assignment": [1, 0], "log_score": 5.0}),
+        )
+        result = bk.infer(LAWN, "map")
+        assert (result.engine, result.status, result.log_score_upper) == ("b", "converged", -0.1)
+        assert result.log_score == pytest.approx(SECOND[1])
+
+    @pytest.mark.parametrize(("bound", "status"), [(BEST[1], "exact"), (-9, "converged")])
+    def test_a_bound_that_meets_it_is_a_proof_but_not_one_below_it(self, only, bound, status):
+        bounding = saying("bounding", {"log_score_upper": bound}, rough=True)
+        only(saying("finder", {"assignment": BEST[0]}), bounding)
+        result = bk.infer(LAWN, "map")
+        assert (result.engine, result.status) == ("finder", status)
+
+    def test_evidence_counts_in_the_comparison(self, only):
+        only(saying("a", {"assignment": BEST[0]}), saying("b", {"assignment": [1, 2]}))
+        assert bk.infer(LAWN, "map", evidence={"grass": "wet"}).engine == "b"
+
+    def test_the_leader_gets_most_of_the_time(self, only, clock):
+        def searching(name, states):
+            return clock.engine(name, lambda _: {"assignment": states}, anytime=True, tasks="map")
+
+        only(searching("poor", [1, 1]), searching("fair", [1, 2]), searching("good", SECOND[0]))
+        assert bk.infer(LAWN, "map", time_limit=20).engine == "good"
+        assert clock.spent_on("poor") < 1 < clock.spent_on("fair") < 10 < clock.spent_on("good")
+
+    def test_for_mmap_a_known_score_beats_an_unknown_one(self, only):
+        only(
+            saying("a", {"assignment": [1, 0], "log_score_upper": -0.2}),
+            saying("b", {"assignment": [0, 0], "log_score_lower": -0.7, "log_score_upper": 0}),
+        )
+        result = bk.infer(LAWN, "mmap", variables=["rain"])
+        found = result.engine, result.log_score, result.log_score_lower, result.log_score_upper
+        assert found == ("b", None, -0.7, -0.2)
 
 
-def test_the_plan_explains_the_choice(only):
-    only(LOOPY, exact("big", 1, 5e9))
-    plan = bk.Engine("auto", LAWN, memory_limit="4GB").plan()
-    assert plan.to_dict()["engine"] == "loopy"
-    assert "big cannot run this model: as FactorGraph: it needs 5 GB" in str(plan)
+class TestMarginalsAndLogZ:
+    def test_a_rough_engine_gives_way_however_quick(self, only):
+        only(
+            saying("crude", rain(0.5), rough=True), saying("slow", rain(0.3), cost=toys.costing(9))
+        )
+        assert bk.infer(LAWN).engine == "slow"
+
+    @pytest.mark.parametrize(("near", "winner"), [(0.2101, "near"), (0.25, "sampler")])
+    def test_a_sampler_is_the_referee(self, only, clock, near, winner):
+        only(LOOPY, saying("near", rain(near)), clock.sampler("sampler", 0.21, 0.01))
+        assert bk.infer(LAWN, time_limit=20).engine == winner
+
+    def test_chains_that_disagree_are_not_believed(self, only, clock):
+        only(LOOPY, clock.sampler("stuck", 0.9, 0.001, r_hat=5.0))
+        assert bk.infer(LAWN, time_limit=20).engine == "loopy"
+
+    def test_the_quietest_sampler_that_mixes_gets_most_of_the_time(self, only, clock):
+        stuck = clock.sampler("stuck", 0.9, 0.0001, r_hat=5.0)
+        only(clock.sampler("noisy", 0.21, 0.1), clock.sampler("quiet", 0.21, 0.01), stuck)
+        assert bk.infer(LAWN, time_limit=20).engine == "quiet"
+        assert clock.spent_on("stuck") < 1 < clock.spent_on("noisy") < 10 < clock.spent_on("quiet")
+
+    @pytest.mark.parametrize("task", ["mar", "pr"])
+    @pytest.mark.parametrize(
+        ("witness", "winner"),
+        [
+            (saying("witness", {"log_z_lower": -1.0}, rough=True), "plain"),
+            (saying("witness", rain(0.3, log_z=0.1, status="iteration-limit")), "plain"),
+            (saying("witness", rain(0.3, log_z=40.0)), "sampler"),
+        ],
+    )
+    def test_a_sampler_that_missed_a_mode_is_found_out(self, only, task, witness, winner):
+        sampled = rain(0.9, standard_errors=np.full(5, 1e-4), log_z=-20, log_z_interval=(-24, 50))
+        only(saying("plain", rain(0.3, log_z=0.0)), saying("sampler", sampled), witness)
+        assert bk.infer(LAWN, task).engine == winner
+
+    def test_an_estimate_is_kept_within_everyone_s_bounds(self, only):
+        only(
+            saying("loopy", rain(0.3, log_z=3.0)),
+            saying("above", rain(0.5, log_z=1.0, log_z_upper=1.0), rough=True),
+            saying("far", rain(0.5, log_z_lower=-5.0, log_z_upper=2.0), rough=True),
+            saying("below", rain(0.5, log_z=-1.0, log_z_lower=-1.0), rough=True),
+        )
+        result = bk.infer(LAWN)
+        found = result.engine, result.log_z_lower, result.log_z, result.log_z_upper
+        assert found == ("loopy", -1, 1, 1)
+
+    @pytest.mark.parametrize(("task", "status"), [("pr", "exact"), ("mar", "converged")])
+    def test_bounds_that_meet_prove_log_z_but_no_marginals(self, only, task, status):
+        only(saying("a", rain(0.3, log_z=-1, log_z_lower=0.0)), saying("b", {"log_z_upper": 0.0}))
+        result = bk.infer(LAWN, task)
+        assert (result.status, result.log_z) == (status, 0)
+
+    def test_log_z_can_come_from_another_engine(self, only, clock):
+        only(saying("loopy", rain(0.3, log_z=0.5)), clock.sampler("sampler", 0.21, 0.01))
+        result = bk.infer(LAWN, time_limit=20)
+        assert (result.engine, result.log_z) == ("sampler", 0.5)
+        assert result.details["log_z_by"] == "loopy"
+
+    def test_only_the_variables_asked_for_are_read(self, only):
+        partial = {"log_marginals": [np.log([0.7, 0.3]), np.full(3, np.nan)]}
+        only(saying("partial", partial), saying("crude", rain(0.5), rough=True))
+        assert bk.infer(LAWN, variables=["rain"]).engine == "partial"
+
+    def test_an_answer_with_the_joints_is_preferred(self, only):
+        only(LOOPY, saying("whole", rain(0.5, log_joints=[np.zeros((2, 3))])))
+        result = bk.Engine("auto", LAWN, joints=[["rain", "grass"]]).run()
+        assert result.engine == "whole"
+        assert result.joints[0]["no", "wet"] == pytest.approx(1 / 6)
+
+    @pytest.mark.parametrize("given", [np.full(5, np.nan), np.zeros(4)])
+    def test_a_malformed_answer_is_reported_and_passed_over(self, only, given):
+        only(saying("faulty", {"log_marginals": given}), LOOPY)
+        with pytest.warns(bk.BeliefkitWarning, match="faulty gave a malformed answer"):
+            assert bk.infer(LAWN).engine == "loopy"
+
+    def test_any_engine_s_proof_that_the_evidence_is_impossible_stands(self, only):
+        only(LOOPY, saying("prover", {"log_z_upper": -math.inf}, rough=True))
+        with pytest.raises(bk.ImpossibleEvidenceError):
+            bk.infer(LAWN)
 
 
-def test_an_exact_engine_that_runs_out_of_time_leaves_some_for_an_approximation(only):
-    only(LOOPY, *(exact(name, 0, solve=lambda *_: itertools.repeat(bk.Tick())) for name in "ab"))
-    result = bk.infer(LAWN, time_limit=3)
-    assert (result.engine, result.status) == ("loopy", "completed")
+class TestEndingAndExplaining:
+    @pytest.mark.parametrize(("error", "least", "most"), [(0.1, 55, 61), (0.0001, 0, 5)])
+    def test_with_no_limit_it_ends_in_a_minute_or_when_good(self, only, clock, error, least, most):
+        only(clock.sampler("sampler", 0.21, error))
+        result = bk.infer(LAWN)
+        assert least < clock.now < most
+        assert "a time limit above 60 s" in result.details["advice"]
+
+    def test_the_advice_names_what_an_exact_answer_takes(self, only):
+        only(LOOPY, exact("big", 1000, 5e9))
+        advice = bk.infer(LAWN, memory_limit="4GB").details["advice"]
+        assert advice.startswith("big could be exact with a memory limit of 5.5 GB")
+        advice = bk.infer(LAWN, memory_limit="5.5GB").details["advice"]
+        assert advice == "big should be exact with a time limit of 2001 s"
+        assert "advice" not in bk.infer(LAWN, memory_limit="5.5GB", time_limit=2001).details
+
+    def test_the_plan_explains_the_choice(self, only):
+        only(LOOPY, exact("big", 1, 5e9))
+        plan = bk.Engine("auto", LAWN, memory_limit="4GB").plan()
+        assert plan.to_dict()["engine"] == "loopy"
+        assert "big cannot run this model: as FactorGraph: it needs 5 GB" in str(plan)
+
+    def test_the_plan_gives_the_schedule(self, only, clock):
+        search = clock.exact("search", 1e9, 1, uncertain=True)
+        only(LOOPY, clock.sampler("sampler", 0.2, 0.1), search)
+        plan = bk.Engine("auto", LAWN).plan(20)
+        assert (plan.exact, plan.seconds) == (False, 20)
+        steps = [note for note in plan.cost.notes if note.startswith("step")]
+        names = ["loopy", "search", "sampler", "search", "did best"]
+        assert all(name in step for name, step in zip(names, steps, strict=True))
+
+    def test_when_no_engine_fits_each_says_why(self, only):
+        only(exact("big", 1, 5e9))
+        with pytest.raises(bk.ResourceLimitError, match="big cannot run"):
+            bk.infer(LAWN, memory_limit="4GB")
+
+    def test_when_no_engine_answers_each_is_named(self, only, clock):
+        only(clock.engine("mute", lambda _: None), clock.exact("search", 1, 1e9, uncertain=True))
+        with pytest.raises(bk.NoAnswerError, match=r"mute: no answer.*search: no answer"):
+            bk.infer(LAWN)
+        assert clock.now < 300
 
 
-def test_an_engine_that_crashes_is_reported_and_passed_over(only):
-    only(exact("faulty", 0, solve=lambda *_: 1 / 0), exact("sound", 1))
-    with pytest.warns(bk.BeliefkitWarning, match="faulty failed"):
-        assert bk.infer(LAWN).engine == "sound"
-
-
-def test_when_no_engine_fits_each_says_why(only):
-    only(exact("big", 1, 5e9))
-    with pytest.raises(bk.ResourceLimitError, match="big cannot run"):
-        bk.infer(LAWN, memory_limit="4GB")
-
-
-def test_many_cases_go_to_the_engine_that_is_quickest_for_them_all(only):
-    def batch(model, query, weights, options):
-        return bk.Answers(status=np.full(len(weights), "exact", object), log_z=-weights.sum(1))
-
-    only(exact("single", 0.01, tasks="pr"), exact("batched", 1, batch=batch, tasks="pr"))
-    engine, rows = bk.Engine("auto", LAWN, "pr"), np.ones((2, LAWN.variables.offsets[-1]))
-    answers = engine.run_cases(rows, expected=1000)
-    assert list(answers.engine) == ["batched"] * 2
-    assert list(answers.log_z) == [-rows.shape[1]] * 2
+@pytest.mark.parametrize("task", ["mar", "pr", "map", "mmap"])
+def test_the_installed_approximations_find_a_small_model_s_exact_answer(task):
+    asked = {"variables": [0, 5] if task == "mmap" else None}
+    right = bk.infer("spin-glass:n=3", task, "enumeration", **asked)
+    result = bk.infer("spin-glass:n=3", task, "auto:exact=false,patience=5", **asked)
+    assert result.status == "exact"
+    assert not bk.find(bk.EngineSpec, result.engine).exact
+    assert result.log_z == pytest.approx(right.log_z)
+    assert result.log_score == pytest.approx(right.log_score)

@@ -1,0 +1,52 @@
+"""Which engines deserve more time, by how their short runs went."""
+
+import math
+
+import beliefkit as bk
+from beliefkit_auto._answers import Answer
+from beliefkit_auto._trust import is_mixed, is_reliable, is_sampled
+
+_GOOD_ENOUGH = 0.002
+"""A mean Hellinger distance."""
+
+
+def finalists(
+    order: list[Answer], able: list[bk.EngineSpec], task: bk.Task
+) -> tuple[list[bk.EngineSpec], list[bk.EngineSpec]]:
+    """The rivals, which deserve a second short run, and all of `able` from the favourite down.
+
+    `order` has the answers, best first. A sampler's error falls with the root of its time, and a
+    deterministic method's far more slowly, so for sums the favourite is a sampler if one mixes.
+    """
+    best = {each.spec: each for each in reversed(order)}
+    if not all(each.rough for each in best if not each.exact):
+        able = [each for each in able if not each.rough]
+    able = sorted(able, key=lambda each: order.index(best[each]) if each in best else math.inf)
+    if task in ("map", "mmap"):
+        return able[1:2], able
+    # An engine that has yet to answer may be a sampler.
+    hopeful = [each for each in able if (_mixes(best[each]) if each in best else each.anytime)]
+    hopeful.sort(key=lambda each: _noise_in_a_second(best.get(each)))
+    others = [each for each in able if each not in hopeful]
+    if not hopeful:
+        return others[1:2], others
+    beaten = is_sampled(order[0]) and is_reliable(order[0]) if order else False
+    steady = [each for each in others if each in best and not is_sampled(best[each])]
+    return [*([] if beaten else steady[:1]), *hopeful[1:2]], hopeful + others
+
+
+def good_enough(order: list[Answer]) -> bool:
+    """Whether a sampler vouches for the best marginals so closely that few would wait for more."""
+    return any(
+        each.noise + each.distance(order[0].roots) / 2 <= _GOOD_ENOUGH
+        for each in order
+        if each.noise is not None and is_reliable(each)
+    )
+
+
+def _mixes(answer: Answer) -> bool:
+    return is_sampled(answer) and is_mixed(answer)
+
+
+def _noise_in_a_second(answer: Answer | None) -> float:
+    return math.inf if answer is None else (answer.noise or 0.0) * math.sqrt(answer.seconds)

@@ -1,0 +1,91 @@
+"""The best that can be made of several engines' answers."""
+
+import math
+from collections.abc import Iterable
+
+import attrs
+
+import beliefkit as bk
+from beliefkit_auto._answers import Answer
+from beliefkit_auto._trust import by_log_z, by_marginals, is_plain
+
+_ABSOLUTE, _RELATIVE = 1e-10, 1e-12
+"""Bounds that differ by no more than this have met."""
+
+
+def ranked(answers: list[Answer], query: bk.Query) -> list[Answer]:
+    """The usable ones, best first."""
+    usable = [each for each in answers if each.usable]
+    if query.task in ("map", "mmap"):
+        return sorted(usable, key=lambda each: (-each.score, each.estimate.log_score is None))
+    judge = by_marginals if query.task == "mar" else by_log_z
+    # A joint that is left out costs a run for each state of its other variables.
+    return sorted(judge(usable, _log_z_bounds(answers)[0]), key=_joints_given, reverse=True)
+
+
+def combined(answers: list[Answer], query: bk.Query) -> bk.Estimate | None:
+    """The best answer, with the tightest bounds of all. It is exact if those meet."""
+    if not (order := ranked(answers, query)):
+        return None
+    if query.task in ("map", "mmap"):
+        return _with_score_bounds(order[0], answers)
+    return _with_log_z(order, answers, proves=query.task == "pr")
+
+
+def _with_score_bounds(best: Answer, answers: list[Answer]) -> bk.Estimate:
+    score, estimate = best.score, best.estimate
+    upper = _least_above(score, (each.estimate.log_score_upper for each in answers))
+    if _meet(score, upper):
+        estimate, upper = attrs.evolve(estimate, status="exact", log_score=score), score
+    return attrs.evolve(estimate, log_score_upper=_finite(upper))
+
+
+def _with_log_z(order: list[Answer], answers: list[Answer], *, proves: bool) -> bk.Estimate:
+    best, (lower, upper) = order[0], _log_z_bounds(answers)
+    source = by_log_z(order, lower)[0]
+    if is_plain(source) and all(each.estimate.log_z_interval is None for each in order):
+        # Among methods that cannot tell their error, good marginals speak for their log Z.
+        source = next(filter(is_plain, order))
+    log_z, interval = source.estimate.log_z, source.estimate.log_z_interval
+
+    def within(value: float) -> float:
+        return min(max(value, lower), upper)
+
+    details = dict(best.estimate.details)
+    if log_z is not None and source.spec is not best.spec:
+        details["log_z_by"] = source.spec.name
+    met = _meet(lower, upper)
+    return attrs.evolve(
+        best.estimate,
+        status="exact" if met and proves else best.estimate.status,
+        log_z=lower if met else None if log_z is None else within(log_z),
+        log_z_lower=_finite(lower),
+        log_z_upper=_finite(upper),
+        log_z_interval=interval and (within(interval[0]), within(interval[1])),
+        details=details,
+    )
+
+
+def _log_z_bounds(answers: list[Answer]) -> tuple[float, float]:
+    lowers = (each.estimate.log_z_lower for each in answers)
+    lower = max((each for each in lowers if each is not None), default=-math.inf)
+    return lower, _least_above(lower, (each.estimate.log_z_upper for each in answers))
+
+
+def _least_above(lower: float, uppers: Iterable[float | None]) -> float:
+    """A bound that is contradicted by more than rounding is wrong, and must prove nothing."""
+    given = (each for each in uppers if each is not None)
+    least = min((each for each in given if each >= lower or _meet(lower, each)), default=math.inf)
+    return max(least, lower)
+
+
+def _meet(lower: float, upper: float) -> bool:
+    return math.isfinite(lower) and math.isclose(lower, upper, rel_tol=_RELATIVE, abs_tol=_ABSOLUTE)
+
+
+def _finite(bound: float) -> float | None:
+    return bound if math.isfinite(bound) else None
+
+
+def _joints_given(answer: Answer) -> int:
+    return sum(each is not None for each in answer.estimate.log_joints or ())

@@ -1,0 +1,119 @@
+"""Running one engine after another, and keeping what they find."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from typing import TypeAlias
+
+import attrs
+
+import beliefkit as bk
+from beliefkit_auto._answers import Answer, judged
+from beliefkit_auto._explanation import advice
+from beliefkit_auto._pool import combined
+from beliefkit_auto._roster import Roster
+
+Stop: TypeAlias = Callable[[float, bk.Tick], bool]
+"""Whether to end a run, given its seconds so far and its latest tick."""
+
+
+class Runs:
+    """`tried` says how each run ended, and `given` has the seconds of each engine's last one."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster, self._query = roster, roster.query
+        self.answers: list[Answer] = []
+        self.tried: list[str] = []
+        self.given: dict[bk.EngineSpec, float] = {}
+        self.failed: set[bk.EngineSpec] = set()
+        self.finished: set[bk.EngineSpec] = set()
+        self.best: bk.Estimate | None = None
+        self._counts: Counter[bk.EngineSpec] = Counter()
+        self._running: tuple[bk.EngineSpec, float, Callable[[], bk.Estimate | None]] | None = None
+
+    @property
+    def solved(self) -> bool:
+        """Whether no further run could help."""
+        return bool(self.best and (self.best.status == "exact" or not self._roster.combines))
+
+    def run(
+        self, plan: bk.Plan, seconds: float, stop: Stop = lambda *_: False
+    ) -> Generator[bk.Tick, None, None]:
+        """Whatever goes wrong with the engine is noted. Only impossible evidence is raised."""
+        spec, started = plan.engine.spec, bk.now()
+        try:
+            estimate = yield from self._drive(plan, seconds, stop)
+            outcome = self._keep(spec, seconds, estimate) if estimate else "dropped"
+        except (bk.NoAnswerError, bk.ResourceLimitError, bk.NotApplicableError) as error:
+            outcome = "no answer"
+            if not isinstance(error, bk.NoAnswerError):
+                self._roster.refusals[spec.name] = error.with_traceback(None)
+                self.failed.add(spec)
+                outcome = " ".join(str(error).split())
+        except (bk.EngineError, bk.PluginError) as error:
+            bk.warn(f"{error}; trying the next engine")
+            self.failed.add(spec)
+            outcome = "failed"
+        finally:
+            self._running = None
+        spent = bk.now() - started
+        if outcome in ("time-limit", "dropped") or (outcome == "no answer" and spent >= seconds):
+            outcome += f" after {bk.display.format_seconds(spent)}"
+        else:
+            self.finished.add(spec)
+        self.tried.append(f"{spec.name}: {outcome}")
+        self.given[spec] = seconds if spec.anytime else spent
+        self._counts[spec] += 1
+
+    def so_far(self) -> bk.Estimate | None:
+        """The best answer, with that of the engine that is running taken into account."""
+        best, tried = self.best, self.tried
+        if self._running:
+            spec, seconds, build = self._running
+            tried = [*tried, f"{spec.name}: stopped"]
+            with suppress(bk.EngineError):
+                if estimate := build():
+                    best = self._with(spec, seconds, estimate)[1]
+        if best is None:
+            return None
+        details = {**best.details, "tried": list(tried)}
+        if best.status != "exact":
+            details["advice"] = advice(self._roster)
+        return attrs.evolve(best, details=details)
+
+    def _drive(
+        self, plan: bk.Plan, seconds: float, stop: Stop
+    ) -> Generator[bk.Tick, None, bk.Estimate | None]:
+        assert self._query.context
+        spec, started = plan.engine.spec, bk.now()
+        # With the same seed, a second run would retrace the first.
+        seed = (self._query.seed + self._counts[spec]) % 2**63
+        limit = seconds if seconds < math.inf else None
+        query = attrs.evolve(self._query, time_limit=limit, seed=seed)
+        with closing(self._query.context.solve(plan, query)) as ticks:
+            for tick in ticks:
+                if isinstance(tick, bk.Estimate):
+                    return tick
+                self._running = spec, seconds, tick.estimate or (lambda: None)
+                if stop(bk.now() - started, tick):
+                    estimate = tick.estimate() if tick.estimate else None
+                    return estimate and attrs.evolve(estimate, status="time-limit")
+                answered = self.so_far if self.best or tick.estimate else None
+                yield bk.Tick(estimate=answered, progress=tick.progress, note=tick.note)
+        return None
+
+    def _keep(self, spec: bk.EngineSpec, seconds: float, estimate: bk.Estimate) -> str:
+        self.answers, self.best = self._with(spec, seconds, estimate)
+        return str(estimate.status) if self.answers[-1].usable else "no answer"
+
+    def _with(
+        self, spec: bk.EngineSpec, seconds: float, estimate: bk.Estimate
+    ) -> tuple[list[Answer], bk.Estimate | None]:
+        answer = Answer(spec=spec, estimate=estimate, seconds=seconds)
+        if estimate.status == "exact" or not self._roster.combines:
+            return [*self.answers, answer], estimate
+        if -math.inf in (estimate.log_z_upper, estimate.log_score_upper):
+            raise bk.ImpossibleEvidenceError
+        answers = [*self.answers, judged(answer, self._roster.model, self._query)]
+        return answers, combined(answers, self._query)

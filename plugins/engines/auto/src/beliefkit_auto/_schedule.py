@@ -1,0 +1,185 @@
+"""Which engine runs when, and for how long."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import beliefkit as bk
+from beliefkit_auto._finalists import finalists, good_enough
+from beliefkit_auto._pool import ranked
+from beliefkit_auto._roster import Roster, is_guess, work_seconds
+from beliefkit_auto._runs import Runs
+
+_PROMPT_SECONDS = 0.5
+"""An exact answer that is due this soon needs no approximate one before it."""
+_OPENING, _TRY = 0.05, 0.2
+"""Of an exact engine's forecast: for a first answer, and for engines that might be far quicker."""
+_FIRST_TRY, _QUICK, _PROBE, _BOUND = 0.1, 0.01, 0.03, 0.01
+"""Of the budget: for engines that might be exact, and for a first run of each other kind."""
+_LONG_TRY, _RIVAL = 0.6, 0.25
+"""Of what is left."""
+_GROWTH = 1.5
+"""An engine runs again only with this much more time."""
+_LEAST_SECONDS = 0.02
+_MARGIN, _MOST_MARGIN = 0.02, 0.05
+_SETTLING, _DOUBT = 0.1, 0.5
+"""Progress is judged after this share of the time, and may overstate the rest by so much."""
+
+
+class Schedule:
+    def __init__(self, roster: Roster, runs: Runs, time_limit: float | None) -> None:
+        self._roster, self._runs, self._limited = roster, runs, time_limit is not None
+        self._budget = roster.budget
+        if time_limit is not None:  # Ending just in time keeps the best answer's own status.
+            self._budget = time_limit - min(_MARGIN * time_limit, _MOST_MARGIN)
+        self._end = bk.now() + self._budget
+
+    def ticks(self) -> Iterator[bk.Tick]:
+        """Go through the stages until the answer is exact or the time is spent."""
+        stages = [self._exact, self._probes, self._long_tries, self._finals]
+        for stage in stages if self._roster.combines else [self._exact, self._in_turn]:
+            if self._open() or not self._runs.tried:
+                yield from stage()
+        if not self._runs.best:
+            yield from self._last_resorts()
+
+    def _exact(self) -> Iterator[bk.Tick]:
+        roster, runs = self._roster, self._runs
+        if roster.combines:
+            yield from self._openings(roster.surest())
+        while not runs.solved and (plan := roster.surest()):
+            roster.exact.remove(plan)
+            time = self._left() if self._limited else 2 * roster.allowed
+            needed = not (runs.best or roster.approximate)
+            stop = partial(_behind, math.inf if needed else time)
+            yield from runs.run(plan, time if self._limited else math.inf, stop)
+            if not self._limited:
+                self._end = bk.now() + self._budget
+            if plan.engine.spec not in runs.failed:
+                return  # One that is slower still would fare no better.
+
+    def _openings(self, sure: bk.Plan | None) -> Iterator[bk.Tick]:
+        """A first answer, and a short try of each engine that might soon be exact."""
+        roster, forecast = self._roster, work_seconds(sure) if sure else math.inf
+        if forecast > _PROMPT_SECONDS and (first := roster.first_approximation()):
+            if not sure:
+                yield from self._first_run(first.engine.spec)
+            elif work_seconds(first) < forecast:
+                yield from self._briefly(first, min(_OPENING * forecast, self._slot(first)))
+        for plan in (guesses := roster.guesses()):
+            seconds = _FIRST_TRY * self._budget
+            if sure and forecast <= roster.allowed:
+                spare = self._left() - forecast if self._limited else math.inf
+                hoped = 2 * work_seconds(plan) if 2 * work_seconds(plan) < forecast else 0.0
+                seconds = min(max(_TRY * forecast, hoped), spare / 2)
+            least = _LEAST_SECONDS + roster.set_up_seconds(plan.engine.spec)
+            if self._open() and (seconds := seconds / len(guesses)) >= least:
+                yield from self._runs.run(plan, min(seconds, self._left()))
+
+    def _probes(self) -> Iterator[bk.Tick]:
+        """Every approximate engine has a short run: for its bounds, and to see how it fares."""
+        for spec in sorted(self._roster.approximate, key=lambda each: (each.rough, each.anytime)):
+            if spec not in self._runs.given and (self._open() or not self._runs.tried):
+                yield from self._first_run(spec)
+
+    def _first_run(self, spec: bk.EngineSpec) -> Iterator[bk.Tick]:
+        roster, left, answered = self._roster, self._left(), self._runs.best is not None
+        if answered and roster.set_up_seconds(spec) > left / 3:
+            return
+        if spec.anytime:
+            share = (_BOUND if spec.rough else _PROBE) * self._budget
+            yield from self._planned(spec, max(share, _LEAST_SECONDS, roster.set_up_seconds(spec)))
+        elif plan := roster.plan(spec, left / 2) if answered else roster.plan(spec):
+            # Starting again is a waste where even the quickest engine needs most of the time.
+            large = not answered and plan.cost and self._slot(plan) > left / 2
+            seconds = (
+                (_BOUND if spec.rough else 2 * _PROBE) * self._budget if answered else left / 2
+            )
+            seconds = max(seconds, 2 * roster.set_up_seconds(spec))
+            yield from self._briefly(plan, left if large else min(self._slot(plan), seconds))
+
+    def _long_tries(self) -> Iterator[bk.Tick]:
+        guesses = [each for each in self._roster.guesses() if self._may_gain(each.engine.spec)]
+        share = _LONG_TRY if self._finalists()[1] else 1.0
+        seconds = share * self._left() / max(len(guesses), 1)
+        for plan in guesses:
+            if self._open() and seconds >= self._roster.set_up_seconds(plan.engine.spec):
+                yield from self._runs.run(plan, min(seconds, self._left()))
+
+    def _finals(self) -> Iterator[bk.Tick]:
+        """Rivals have a second run. The favourite has the rest, and the next what it leaves."""
+        for spec in self._finalists()[0]:
+            yield from self._again(spec, _RIVAL * self._left())
+        for spec in self._finalists()[1]:
+            yield from self._again(spec, self._left())
+
+    def _finalists(self) -> tuple[list[bk.EngineSpec], list[bk.EngineSpec]]:
+        order = ranked(self._runs.answers, self._roster.query)
+        if not self._limited and good_enough(order):
+            return [], []
+        roster = self._roster
+        able = [each for each in roster.approximate if each.name not in roster.refusals]
+        able = [each for each in able if self._may_gain(each)]
+        return finalists(order, able, self._roster.query.task)
+
+    def _in_turn(self) -> Iterator[bk.Tick]:
+        """Where answers cannot be compared, the first is taken, with the limit that was given."""
+        roster = self._roster
+        for rough in (False, True):
+            for plan in roster.plans([each for each in roster.approximate if each.rough == rough]):
+                if not self._runs.best:
+                    yield from self._runs.run(plan, self._left() if self._limited else math.inf)
+
+    def _last_resorts(self) -> Iterator[bk.Tick]:
+        if not self._limited:
+            self._end = bk.now() + self._roster.allowed
+        for plan in self._roster.last_resorts():
+            spent = is_guess(plan) and not self._may_gain(plan.engine.spec)
+            if (self._open() or not self._runs.tried) and not (self._runs.best or spent):
+                yield from self._runs.run(plan, self._left())
+
+    def _again(self, spec: bk.EngineSpec, seconds: float) -> Iterator[bk.Tick]:
+        least = max(_GROWTH * self._runs.given.get(spec, 0.0), self._roster.set_up_seconds(spec))
+        if self._open() and seconds > least:
+            yield from self._planned(spec, seconds)
+
+    def _planned(self, spec: bk.EngineSpec, seconds: float) -> Iterator[bk.Tick]:
+        """An engine that fits its work to its time must be planned for that time."""
+        end = bk.now() + min(seconds, self._left())
+        if plan := self._roster.plan(spec, min(seconds, self._left())):
+            rest = min(max(end - bk.now(), seconds / 2), self._left())
+            yield from self._runs.run(plan, rest)
+
+    def _briefly(self, plan: bk.Plan, seconds: float) -> Iterator[bk.Tick]:
+        """For about so long; or while there is no answer at all, for up to half of the time."""
+        runs = self._runs
+
+        def enough(spent: float, tick: bk.Tick) -> bool:
+            return spent >= seconds and bool(runs.best or tick.estimate)
+
+        yield from runs.run(plan, max(seconds, self._left() / 2), enough)
+
+    def _slot(self, plan: bk.Plan) -> float:
+        return max(2 * work_seconds(plan), _QUICK * self._budget, _LEAST_SECONDS)
+
+    def _may_gain(self, spec: bk.EngineSpec) -> bool:
+        """Whether a longer run could give what the last did not."""
+        if spec in self._runs.failed:
+            return False
+        return spec.anytime or spec not in self._runs.finished
+
+    def _open(self) -> bool:
+        return not self._runs.solved and self._left() > 0
+
+    def _left(self) -> float:
+        return max(self._end - bk.now(), 0.0)
+
+
+def _behind(allowed: float, spent: float, tick: bk.Tick) -> bool:
+    """Whether an exact engine that has no answer yet should make way."""
+    if tick.estimate or spent < _SETTLING * allowed:
+        return False
+    if not tick.progress:
+        return spent > (1 - 2 * _SETTLING) * allowed
+    to_come = spent * (1 - tick.progress) / tick.progress
+    return spent + to_come / (1 + _DOUBT * (1 - tick.progress)) > allowed

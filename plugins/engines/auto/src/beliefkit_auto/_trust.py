@@ -1,0 +1,113 @@
+"""Which marginals and which log Z to believe.
+
+A sampler can tell its own error and a deterministic method cannot, so the best sampler is the
+referee: an answer that lies within its noise is at least as good, and any other is worse.
+"""
+
+import math
+
+from beliefkit_auto._answers import Answer
+
+_LEVEL = 1.13
+"""A sampler's mean error is 0.8 of its noise. Two answers that are as good lie √2 times as far."""
+_MIXED_R_HAT, _UNMIXED_FACTOR = 1.2, 3.0
+"""Chains that disagree understate their error."""
+_FEWEST_EFFECTIVE = 10
+_MISSED = 1.0
+"""A log Z that is too low by this much has missed most of the mass."""
+_AGREEMENT = 0.25
+"""Two estimates bear each other out if they are this much closer together than to a third."""
+
+
+def by_marginals(answers: list[Answer], log_z_lower: float) -> list[Answer]:
+    """The most trustworthy first."""
+    misled = [each for each in answers if _misled(each, answers, log_z_lower)]
+    samplers = [each for each in answers if each.noise is not None and each not in misled]
+    others = sorted((each for each in answers if each.noise is None), key=_repute)
+    if not samplers:
+        return others + misled
+    samplers.sort(key=lambda each: (not is_reliable(each), _noise(each)))
+    referee = samplers[0]
+    away = {each: referee.distance(each.roots) for each in others}
+    if is_reliable(referee):
+        others.sort(key=away.__getitem__)
+
+    def stands(answer: Answer) -> bool:
+        if not is_mixed(referee) and answer.estimate.status == "converged":
+            return not answer.spec.rough
+        close = away[answer] <= _LEVEL * _noise(referee)
+        return close and (is_reliable(referee) or not answer.spec.rough)
+
+    ahead = list(filter(stands, others))
+    return ahead + samplers + [each for each in others if each not in ahead] + misled
+
+
+def by_log_z(answers: list[Answer], log_z_lower: float) -> list[Answer]:
+    """The most trustworthy first: an unbiased estimate, unless there is reason to doubt it."""
+
+    def rank(answer: Answer) -> tuple[float, ...]:
+        estimate = answer.estimate
+        if estimate.log_z is None or _misled(answer, answers, log_z_lower):
+            return (3 if estimate.log_z is None else 1, True)
+        if estimate.log_z_interval is None:
+            return (2 if answer.spec.rough else 1, False, *_repute(answer))
+        low, high = estimate.log_z_interval
+        return 0, min(high - low, _MISSED), -answer.seconds
+
+    order = sorted(answers, key=rank)
+    if order and (size := order[0].estimate.effective_sample_size) and is_reliable(order[0]):
+        referee, noise = order[0].estimate.log_z or 0.0, math.sqrt(2 / size)
+        order.sort(key=lambda each: not (is_plain(each) and _near(each, referee, noise)))
+    return order
+
+
+def is_plain(answer: Answer) -> bool:
+    """Whether it has a deterministic estimate of log Z that is more than a bound."""
+    return answer.estimate.log_z is not None and not (is_sampled(answer) or answer.spec.rough)
+
+
+def _near(answer: Answer, log_z: float, noise: float) -> bool:
+    return answer.estimate.log_z is not None and abs(answer.estimate.log_z - log_z) <= noise
+
+
+def is_sampled(answer: Answer) -> bool:
+    return answer.noise is not None or answer.estimate.log_z_interval is not None
+
+
+def is_reliable(sampler: Answer) -> bool:
+    """Whether its diagnostics give no reason to doubt its standard errors."""
+    size = sampler.estimate.effective_sample_size
+    return is_mixed(sampler) and (size is None or size >= _FEWEST_EFFECTIVE)
+
+
+def is_mixed(sampler: Answer) -> bool:
+    return (sampler.estimate.r_hat or 1.0) <= _MIXED_R_HAT
+
+
+def _noise(sampler: Answer) -> float:
+    return (sampler.noise or 0.0) * (1.0 if is_mixed(sampler) else _UNMIXED_FACTOR)
+
+
+def _repute(answer: Answer) -> tuple[bool, bool, bool, float]:
+    """With no referee: a fixed point, by an engine that puts more time to use, and had it."""
+    spec, settled = answer.spec, answer.estimate.status == "converged"
+    return spec.rough, not settled, not spec.anytime, -answer.seconds
+
+
+def _misled(answer: Answer, answers: list[Answer], log_z_lower: float) -> bool:
+    """Whether a sampler missed a mode: as is proved, or as two other engines agree."""
+    log_z, interval = answer.estimate.log_z, answer.estimate.log_z_interval
+    if log_z is None or interval is None:
+        return False
+    if log_z < log_z_lower - _MISSED:
+        return True
+    others = {
+        each.spec: each.estimate.log_z
+        for each in sorted(answers, key=_repute, reverse=True)
+        if is_plain(each)
+    }
+    above = sorted(each for each in others.values() if each is not None and each <= interval[1])
+    return any(
+        low > log_z + _MISSED and high - low < _AGREEMENT * (low - log_z)
+        for low, high in zip(above, [*above[1:], math.inf], strict=False)
+    )
