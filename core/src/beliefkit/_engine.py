@@ -8,11 +8,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from numbers import Integral, Real
 
 import attrs
-import numpy as np
 from numpy.typing import ArrayLike
 
 from beliefkit._answers import to_result
-from beliefkit._cases import Answers, checked_weights, completed
+from beliefkit._cases import Answers, checked_weights, completed, with_evidence
 from beliefkit._clock import Clock, ClockKind, off_clock
 from beliefkit._context import Context
 from beliefkit._errors import (
@@ -177,9 +176,7 @@ class Engine:
         query, variables = self._asked(time_limit), self.model.variables
         if self._listed or query.joints:
             raise UsageError("many cases give marginals, log Z or one best assignment each")
-        rows = checked_weights(weights, variables)
-        if query.evidence:
-            rows = rows * np.exp(query.evidence.flat(variables)[: rows.shape[1]])
+        rows = with_evidence(checked_weights(weights, variables), query.evidence, variables)
         many = attrs.evolve(
             query,
             evidence=Evidence(),
@@ -189,7 +186,8 @@ class Engine:
         given, context = None, self._start()[1]
         if self._engine.spec.batch:
             # A case's own evidence can bring within reach what is too hard without any.
-            with suppress(NotApplicableError, ResourceLimitError), self._timed("wall"):
+            refusals = ImpossibleEvidenceError, NotApplicableError, ResourceLimitError
+            with suppress(*refusals), self._timed("wall"):
                 if (plan := context.plan(self._engine, many)).fits_in(many.time_limit or math.inf):
                     given = context.solve_cases(plan, many, rows)
 

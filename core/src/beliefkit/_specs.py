@@ -164,10 +164,14 @@ class FormatSpec(Spec):
 
 @attrs.frozen(kw_only=True, eq=False)
 class RepresentationSpec(Spec):
-    """A subclass of `Model`, under its class name."""
+    """A subclass of `Model`, under its class name.
+
+    `examples()` gives a few tiny models, on which the plugins that take this class are checked.
+    """
 
     kind: ClassVar[str] = "representation"
     model: type[Model]
+    examples: Callable[[], Iterable[Model]] | None = None
 
 
 @attrs.frozen(kw_only=True, eq=False)
