@@ -1,0 +1,88 @@
+"""A guess at the time, from the width and the zeros. It loads no compiled code."""
+
+import heapq
+import itertools
+import math
+
+import numpy as np
+
+import beliefkit as bk
+from beliefkit_lib_jit import LOAD_SECONDS
+
+_SET_UP_SECONDS, _SECONDS_PER_ITEM, _SECONDS_PER_ENTRY = 2e-3, 1e-6, 5e-8
+_SECONDS_PER_VISIT = 1e-8
+"""Of a variable in a table, which every branch pays for all of its component."""
+_BYTES_PER_COMPONENT = {"pr": 128, "mar": 256}
+_LEAST_ROOM = 2**16
+_DETERMINED = 0.55
+"""The share of the width that is saved, roughly, if every table has zeros."""
+_FEW_ZEROS = 0.1
+_MOST_MEMBERS, _MOST_BITS = 20_000, 200.0
+
+
+def cost(model: bk.FactorGraph, query: bk.Query, options: object) -> bk.Cost:
+    size, members = model.size, len(model.scopes.members)
+    sizes = model.variables.cardinalities.astype(np.float64)
+    for variable, states in query.evidence.allowed.items():
+        sizes[variable] = len(states)
+    zeros, bits = _share_with_zeros(model), min(_width_bits(model, np.log2(sizes)), _MOST_BITS)
+    components = size.variables + 4 * 2 ** (bits * (1 - _DETERMINED * zeros))
+    reading = _SECONDS_PER_ITEM * (size.variables + members) + _SECONDS_PER_ENTRY * size.entries
+    searching = _SECONDS_PER_VISIT * (components * members + float(sizes @ sizes))
+    least = fixed_bytes(model) + _LEAST_ROOM
+    likely = least + _BYTES_PER_COMPONENT[query.task] * components
+    return bk.Cost(
+        startup=LOAD_SECONDS,
+        seconds=LOAD_SECONDS + _SET_UP_SECONDS + reading + searching,
+        memory=max(min(likely, query.memory_limit), least),
+        uncertain=zeros >= _FEW_ZEROS,
+        notes=[
+            f"a guess from a width of about {bits:.0f} bits, and zeros in {zeros:.0%} of tables"
+        ],
+    )
+
+
+def fixed_bytes(model: bk.FactorGraph) -> int:
+    """All but the cache and the graph: two copies of the tables, the memo, and the stacks."""
+    size, scopes, sizes = model.size, model.scopes, model.variables.cardinalities
+    largest = int(np.diff(scopes.table_offsets).max(initial=0))
+    tables = 16 * size.entries + 12 * largest + 64 * min(16 * size.entries, 2**17)
+    trails = 40 * int(sizes[scopes.members].sum()) + 100 * int(model.variables.offsets[-1])
+    return tables + trails + 700 * size.variables + 250 * size.factors + 80 * len(scopes.members)
+
+
+def _share_with_zeros(model: bk.FactorGraph) -> float:
+    """Of the tables on several variables."""
+    joining = model.scopes.arities > 1
+    if not joining.any():
+        return 0.0
+    least = np.minimum.reduceat(model.log_values, model.scopes.table_offsets[:-1])
+    return float(np.mean(least[joining] == -np.inf))
+
+
+def _width_bits(model: bk.FactorGraph, bits: np.ndarray) -> float:
+    """The log2 of the largest clique, by min-degree. A large model is taken for a square grid."""
+    scopes = model.scopes
+    if len(scopes.members) + len(bits) > _MOST_MEMBERS:
+        loops = np.maximum(scopes.arities - 1, 0).sum() - len(bits) + 1
+        return float((2 + math.sqrt(max(loops, 0))) * bits.mean())
+    near = dict.fromkeys(np.flatnonzero(bits).tolist(), 0)  # Sets of variables, as bits.
+    members = scopes.members.tolist()
+    for start, end in itertools.pairwise(scopes.offsets.tolist()):
+        scope = [each for each in members[start:end] if each in near]
+        clique = sum(1 << each for each in scope)
+        for each in scope:
+            near[each] |= clique
+    heap, widest = sorted((clique.bit_count(), each) for each, clique in near.items()), 0
+    while heap and widest < min(len(near), _MOST_BITS):
+        degree, variable = heapq.heappop(heap)
+        if variable not in near or degree != near[variable].bit_count():
+            continue
+        widest = max(widest, degree)
+        rest = clique = near.pop(variable) & ~(1 << variable)
+        while rest:
+            other = rest.bit_length() - 1
+            rest ^= 1 << other
+            near[other] = (near[other] | clique) ^ 1 << variable
+            heapq.heappush(heap, (near[other].bit_count(), other))
+    return widest * float(bits.sum()) / max(np.count_nonzero(bits), 1)

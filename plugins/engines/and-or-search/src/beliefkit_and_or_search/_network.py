@@ -1,0 +1,149 @@
+"""The model as the search changes it: the states that are left, and what is left of each table."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import beliefkit as bk
+from beliefkit_and_or_search._records import KEY, Floats, Integers, Records, record
+from beliefkit_lib_orders import Tables
+
+VARIABLE = record(
+    **KEY,  # Of its live states.
+    mark="i8",
+    first_state="i4",
+    end_state="i4",
+    first_link="i4",
+    end_link="i4",
+    count="i4",  # Of its live states; 0 once it is summed out as barren.
+    rank="i4",  # The highest in a component is branched on.
+    wanted="?",
+)
+STATE = record(**KEY, log_weight="f8", variable="i4", alive="?")
+LINK = record(factor="i4", axis="i4")
+MEMBER = record(variable="i4", stride="i4")
+RESIDUAL = record(
+    **KEY,  # Of its entries.
+    axes="i8",  # A bit for each axis on which the entries still depend.
+    barren="i8",  # A bit for each axis along which the sums are all equal.
+    origin="i4",  # Where the entries start in `log_values`, with the other axes fixed.
+    factor="i4",
+)
+FACTOR = record(mark="i8", first_member="i4", end_member="i4", queued="?")
+REVISION = record(**KEY, doomed="i8")
+TALLY = record(
+    # The lengths of the three stacks.
+    removed="i8",
+    replaced="i8",
+    queued="i8",
+    log_weight="f8",  # What the latest branch has settled.
+    mark="i8",  # Of the variables and factors that the latest split has reached.
+    work="i8",
+    solved="i8",  # Components.
+)
+
+_MOST_REVISIONS = 2**17
+
+
+class Network(NamedTuple):
+    """Tables on one variable are folded into the weights of its states."""
+
+    variables: Records
+    states: Records
+    links: Records
+    """Each variable's places in the tables."""
+    factors: Records
+    members: Records
+    residuals: Records
+    """(factors,): each table, cut down to the live states."""
+    log_values: Floats
+    removed: Integers
+    """The states that have died, in order."""
+    replaced: Records
+    """The residuals that have been replaced, in order."""
+    queue: Integers
+    """The factors to revise."""
+    revisions: Records
+    """(2**k,): a memo from a residual and its variables' live states to the states that it dooms."""
+    outcomes: Records
+    """(2**k,): and, where it dooms none, to the next residual."""
+    entries: Floats
+    """Scratch, as long as the largest table. So is `places`."""
+    places: Integers
+    tally: Records
+    """(1,)"""
+
+
+def network_of(tables: Tables, wanted: NDArray[np.bool_], seed: int) -> Network:
+    """Every factor starts in the queue."""
+    arities = np.diff(tables.scope_offsets)
+    kept = np.flatnonzero(arities > 1)
+    states = _states(tables, np.flatnonzero(arities == 1), seed)
+    members, links = _members_and_links(tables, kept)
+
+    variables = np.zeros(len(tables.sizes), VARIABLE)
+    _set_ranges(variables, "state", tables.sizes)
+    _set_ranges(variables, "link", np.bincount(members["variable"], minlength=len(variables)))
+    variables["count"], variables["wanted"] = tables.sizes, wanted
+    for half in KEY:
+        variables[half] = np.add.reduceat(states[half], variables["first_state"])
+
+    factors, residuals = np.zeros(len(kept), FACTOR), np.zeros(len(kept), RESIDUAL)
+    _set_ranges(factors, "member", arities[kept])
+    factors["queued"] = True
+    residuals["axes"], residuals["origin"] = (1 << arities[kept]) - 1, tables.table_offsets[kept]
+    residuals["factor"] = np.arange(len(kept))
+    tally = np.zeros(1, TALLY)
+    tally["queued"] = len(kept)
+    memo = min(_MOST_REVISIONS, 1 << (8 * len(tables.log_values)).bit_length())
+    largest = np.diff(tables.table_offsets)[kept].max(initial=1)
+    return Network(
+        variables=variables,
+        states=states,
+        links=links,
+        factors=factors,
+        members=members,
+        residuals=residuals,
+        log_values=bk.freeze(tables.log_values),
+        removed=np.zeros(len(states), np.int32),
+        # After its first revision, a residual is replaced only when one of its states dies.
+        replaced=np.zeros(len(kept) + tables.sizes[members["variable"]].sum(), RESIDUAL),
+        queue=np.arange(len(kept), dtype=np.int32),
+        revisions=np.zeros(memo, REVISION),
+        outcomes=np.zeros(memo, RESIDUAL),
+        entries=np.zeros(largest),
+        places=np.zeros(largest, np.int32),
+        tally=tally,
+    )
+
+
+def _set_ranges(records: Records, name: str, lengths: Integers) -> None:
+    offsets = bk.offsets_of(lengths)
+    records[f"first_{name}"], records[f"end_{name}"] = offsets[:-1], offsets[1:]
+
+
+def _states(tables: Tables, unary: Integers, seed: int) -> Records:
+    states = np.zeros(tables.state_offsets[-1], STATE)
+    states["variable"] = np.repeat(np.arange(len(tables.sizes)), tables.sizes)
+    states["alive"] = True
+    states["high"], states["low"] = np.random.PCG64(seed).random_raw((2, len(states)))
+    owners = tables.members[tables.scope_offsets[unary]]
+    sizes = tables.sizes[owners]
+    logs = tables.log_values[bk.ranges(tables.table_offsets[unary], sizes)]
+    np.add.at(states["log_weight"], bk.ranges(tables.state_offsets[owners], sizes), logs)
+    return states
+
+
+def _members_and_links(tables: Tables, kept: Integers) -> tuple[Records, Records]:
+    arities = np.diff(tables.scope_offsets)[kept]
+    members, links = np.zeros(arities.sum(), MEMBER), np.zeros(arities.sum(), LINK)
+    members["variable"] = tables.members[bk.ranges(tables.scope_offsets[kept], arities)]
+    links["factor"] = np.repeat(np.arange(len(kept)), arities)
+    links["axis"] = bk.ranges(np.zeros_like(arities), arities)
+    strides = np.diff(tables.table_offsets)[kept]
+    for axis in range(arities.max(initial=0)):
+        at = links["axis"] == axis
+        strides[arities > axis] //= tables.sizes[members["variable"][at]]
+        members["stride"][at] = strides[arities > axis]
+    return members, links[np.argsort(members["variable"], kind="stable")]

@@ -1,0 +1,185 @@
+"""Arc consistency on zeros, the dropping of constant and barren tables, and undoing both."""
+
+import numpy as np
+
+from beliefkit_and_or_search._network import Network
+from beliefkit_and_or_search._records import Record, log_add, mixed
+from beliefkit_and_or_search._residuals import first_alive, gather, simplify, supported
+from beliefkit_lib_jit import kernel
+
+_MASK_BITS = 63
+
+
+@kernel(allocates=False)
+def remove(net: Network, index: int) -> None:
+    """Rule a state out, and queue the factors that depend on its variable."""
+    state, tally = net.states[index], net.tally[0]
+    variable = net.variables[state.variable]
+    state.alive = False
+    variable.count -= 1
+    variable.high -= state.high
+    variable.low -= state.low
+    net.removed[tally.removed] = index
+    tally.removed += 1
+    tally.work += 1 + variable.end_link - variable.first_link
+    for place in range(variable.first_link, variable.end_link):
+        link = net.links[place]
+        factor = net.factors[link.factor]
+        if net.residuals[link.factor].axes >> link.axis & 1 and not factor.queued:
+            factor.queued = True
+            net.queue[tally.queued] = link.factor
+            tally.queued += 1
+
+
+@kernel(inline=True)
+def undo(net: Network, removed: int, replaced: int) -> None:
+    """Go back to when the two stacks had these lengths."""
+    tally = net.tally[0]
+    for place in range(removed, tally.removed):
+        state = net.states[net.removed[place]]
+        variable = net.variables[state.variable]
+        state.alive = True
+        variable.count += 1
+        variable.high += state.high
+        variable.low += state.low
+    for place in range(tally.replaced - 1, replaced - 1, -1):
+        net.residuals[net.replaced[place].factor] = net.replaced[place]
+    tally.removed, tally.replaced = removed, replaced
+
+
+@kernel(allocates=False)
+def propagate(net: Network) -> bool:
+    """Empty the queue. False if no weight is left."""
+    tally, possible = net.tally[0], True
+    while tally.queued:
+        tally.queued -= 1
+        factor = net.queue[tally.queued]
+        net.factors[factor].queued = False
+        possible = possible and _revise(net, net.residuals[factor])
+    return possible
+
+
+@kernel(allocates=False)
+def _revise(net: Network, residual: Record) -> bool:
+    """Remove the states that a residual dooms, which queues it again, or else simplify it."""
+    factor = net.factors[residual.factor]
+    high = mixed(mixed(np.uint64(residual.origin)) + np.uint64(residual.axes))
+    low = mixed(mixed(np.uint64(residual.axes)) - np.uint64(residual.origin))
+    for axis in range(factor.end_member - factor.first_member):
+        variable = net.variables[net.members[factor.first_member + axis].variable]
+        depends = np.uint64(residual.axes >> axis & 1)
+        high, low = high + depends * variable.high, low + depends * variable.low
+    slot = high & np.uint64(len(net.revisions) - 1)
+    known, outcome = net.revisions[slot], net.outcomes[slot]
+    net.tally[0].work += 8
+    if known.high != high or known.low != low:
+        count, before = gather(net, residual), net.tally[0].removed
+        known.high, known.low = high, low
+        possible = _remove_unsupported(net, residual, count, known)
+        if net.tally[0].removed > before:
+            return possible
+        net.outcomes[slot] = residual
+        simplify(net, outcome, count)
+    if known.doomed:
+        return _remove_doomed(net, factor, known.doomed)
+    _save(net, residual)
+    net.residuals[residual.factor] = outcome
+    if not outcome.axes:
+        net.tally[0].log_weight += net.log_values[outcome.origin]
+    return True
+
+
+@kernel(allocates=False)
+def _remove_unsupported(net: Network, residual: Record, count: int, known: Record) -> bool:
+    """`known.doomed` gets a bit for each state removed, in the order of the factor's own states.
+
+    Where they do not fit, its key is spoilt.
+    """
+    factor, known.doomed = net.factors[residual.factor], 0
+    run, bit = count, 0
+    for axis in range(factor.end_member - factor.first_member):
+        variable = net.variables[net.members[factor.first_member + axis].variable]
+        if residual.axes >> axis & 1:
+            start, period, run = 0, run, run // variable.count
+            for state in range(variable.first_state, variable.end_state):
+                if net.states[state].alive:
+                    if not supported(net.entries, count, start, run, period):
+                        remove(net, state)
+                        if bit + state - variable.first_state < _MASK_BITS:
+                            known.doomed |= 1 << (bit + state - variable.first_state)
+                        else:
+                            known.high = known.low = 0
+                    start += run
+            if not variable.count:
+                return False
+        bit += variable.end_state - variable.first_state
+    return True
+
+
+@kernel(inline=True)
+def _remove_doomed(net: Network, factor: Record, doomed: int) -> bool:
+    member = factor.first_member
+    while doomed:
+        variable = net.variables[net.members[member].variable]
+        before = variable.count
+        for state in range(variable.first_state, variable.end_state):
+            if doomed & 1:
+                remove(net, state)
+            doomed >>= 1
+        if before and not variable.count:
+            return False
+        member += 1
+    return True
+
+
+@kernel(inline=True)
+def _save(net: Network, residual: Record) -> None:
+    net.replaced[net.tally[0].replaced] = residual
+    net.tally[0].replaced += 1
+
+
+@kernel(allocates=False)
+def drop_barren(net: Network, place: int) -> None:
+    """Sum out each variable that is left in one table, if that leaves a constant.
+
+    Only a variable of a residual that has changed, from `net.replaced[place]` on, can be one.
+    """
+    while place < net.tally[0].replaced:
+        old = net.replaced[place]
+        factor = net.factors[old.factor]
+        place += 1
+        for axis in range(factor.end_member - factor.first_member):
+            if old.axes >> axis & 1:
+                variable = net.variables[net.members[factor.first_member + axis].variable]
+                if variable.count > 1 and not variable.wanted:
+                    _drop_if_barren(net, variable)
+
+
+@kernel(allocates=False)
+def _drop_if_barren(net: Network, variable: Record) -> None:
+    only = -1
+    for place in range(variable.first_link, variable.end_link):
+        link = net.links[place]
+        residual = net.residuals[link.factor]
+        if residual.axes >> link.axis & 1:
+            if only >= 0 or not residual.barren >> link.axis & 1:
+                return
+            only = place
+    if only < 0:
+        return
+    link = net.links[only]
+    residual, factor = net.residuals[link.factor], net.factors[link.factor]
+    row, total = residual.origin, -np.inf
+    for axis in range(factor.end_member - factor.first_member):
+        if residual.axes >> axis & 1 and axis != link.axis:
+            member = net.members[factor.first_member + axis]
+            other = net.variables[member.variable]
+            row += (first_alive(net, other) - other.first_state) * member.stride
+    _save(net, residual)
+    residual.axes = 0
+    for state in range(variable.first_state, variable.end_state):
+        if net.states[state].alive:
+            total = log_add(total, net.states[state].log_weight + net.log_values[row])
+            remove(net, state)
+        row += net.members[factor.first_member + link.axis].stride
+    net.tally[0].log_weight += total

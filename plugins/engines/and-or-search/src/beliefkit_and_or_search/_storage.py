@@ -1,0 +1,127 @@
+"""The cache and the recorded graph, each grown as it is needed, within a share of the memory."""
+
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+import beliefkit as bk
+from beliefkit_and_or_search._cache import ENTRY, WINDOW, move
+from beliefkit_and_or_search._graph import NODE, Graph, pass_back
+from beliefkit_and_or_search._records import Floats, Integers
+from beliefkit_and_or_search._search import Stack
+
+_FIRST_SLOTS, _MOST_SLOTS = 2**12, 2**32
+_FIRST_NODES, _MOST_NODES = 2**8, 2**31 - 1
+_NODE_BYTES = NODE.itemsize + 8
+"""With its derivative in the backward pass."""
+_STEP = 2**18
+"""Slots or nodes that are handled between two pauses."""
+
+
+class Cache:
+    """It doubles when half full. The last two sizes together fit in `room` bytes."""
+
+    def __init__(self, room: float) -> None:
+        self._most = max(int(min(room / 1.5 / ENTRY.itemsize, _MOST_SLOTS)), 2 * WINDOW)
+        self._halvings = (self._most // _FIRST_SLOTS).bit_length()
+        self.entries = np.zeros(self._most >> self._halvings, ENTRY)
+
+    def grow(self, count: int) -> Iterator[None]:
+        """Make room for `count` entries, if there is any."""
+        if self._halvings and 2 * count > len(self.entries):
+            while self._halvings and 2 * count > self._most >> self._halvings:
+                self._halvings -= 1
+            old, self.entries = self.entries, np.zeros(self._most >> self._halvings, ENTRY)
+            for start in range(0, len(old), _STEP):
+                move(old[start : start + _STEP], self.entries)
+                yield
+
+    def clear(self) -> Iterator[None]:
+        for start in range(0, len(self.entries), _STEP):
+            self.entries["worth"][start : start + _STEP] = 0
+            yield
+
+
+class _Summary(NamedTuple):
+    """The weight that a forgotten part of the graph gives to each of some states."""
+
+    states: Integers
+    logs: Floats
+
+
+class Recording:
+    """The graph, in `room` bytes. Nodes 1 to `len(summaries)` stand for what it has forgotten."""
+
+    def __init__(self, room: float, states: int) -> None:
+        self._room, self._states, self._summaries = room, states, list[_Summary]()
+        self.collapses = 0
+        self.graph = _graph_with([], _FIRST_NODES if room else 0)
+
+    def grow(self, items: int) -> bool:
+        """Make room for one more node, of at most so many items. False if there is none."""
+        graph, used = self.graph, int(self.graph.used[0])
+        held = sum(each.states.nbytes + each.logs.nbytes for each in self._summaries)
+        spare = self._room - held - len(graph.nodes) * _NODE_BYTES - graph.items.nbytes
+        if used == len(graph.nodes):
+            array, least = graph.nodes, 1
+            more = min(used, _STEP, _MOST_NODES - used, spare / 2 // _NODE_BYTES)
+        else:
+            array, least = graph.items, items + 1
+            more = min(max(min(len(array), 16 * _STEP), least), spare / 2 // array.itemsize)
+        if more >= least:
+            array.resize(len(array) + int(more), refcheck=False)  # In place, so without a copy.
+        return more >= least
+
+    def log_marginals(self, node: int) -> Generator[None, None, Floats]:
+        """The weight that the sum at `node` gives to each state."""
+        return (yield from self._weigh(np.full(node + 1, -np.inf), np.array([node]), 0.0))
+
+    def collapse(self, stack: Stack) -> Iterator[None]:
+        """Forget the graph, but for the marginals of the finished parts that the stack refers to.
+
+        The cache, which refers to its nodes as well, must then be cleared.
+        """
+        nodes, tally = self.graph.nodes, stack.tally[0]
+        outside = np.full(self.graph.used[0], -np.inf)
+        summaries, log_sums = list[_Summary](), list[float]()
+
+        def summarise(parts: Integers, scales: Floats | float, log_sum: float) -> Iterator[None]:
+            logs = yield from self._weigh(outside, parts, scales)
+            states = np.flatnonzero(logs > -np.inf).astype(np.int32)
+            summaries.append(_Summary(states, logs[states]))
+            log_sums.append(log_sum)
+
+        frames = stack.frames[: tally.depth + 1]
+        for frame, end in zip(frames, [*frames["items"][1:], tally.items], strict=True):
+            if frame.node:
+                yield from summarise(np.array([frame.node]), 0.0, frame.log_sum)
+                frame.node = len(summaries)
+            items = stack.items[frame.items : end]
+            if len(solved := np.flatnonzero(items > 0)):
+                # They share no variable, so one summary of a sum of 1 can stand for them all.
+                yield from summarise(items[solved], -nodes["log_sum"][items[solved]], 0.0)
+                items[solved], items[solved[0]] = 0, len(summaries)
+        self._summaries, self.graph = summaries, _graph_with(log_sums, _FIRST_NODES)
+        self.collapses += 1
+
+    def _weigh(
+        self, outside: Floats, nodes: Integers, derivatives: Floats | float
+    ) -> Generator[None, None, Floats]:
+        logs, first = np.full(self._states, -np.inf), len(self._summaries) + 1
+        outside[nodes] = derivatives
+        for start in range(int(nodes.max()) + 1, first, -_STEP):
+            pass_back(self.graph, outside, logs, start, max(start - _STEP, first))
+            yield
+        for index in np.flatnonzero(outside[1:first] > -np.inf):
+            states, more = self._summaries[index]
+            logs[states] = np.logaddexp(logs[states], outside[1 + index] + more)
+        outside[:first] = -np.inf
+        return logs
+
+
+def _graph_with(log_sums: list[float], spare: int) -> Graph:
+    """After node 0 come nodes without items, which have these sums."""
+    nodes = np.zeros(spare and 1 + len(log_sums) + spare, NODE)
+    nodes["log_sum"][1 : 1 + len(log_sums)] = log_sums
+    return Graph(nodes, np.zeros(4 * spare, np.int32), np.array([1 + len(log_sums)]))
