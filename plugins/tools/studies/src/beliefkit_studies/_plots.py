@@ -1,11 +1,15 @@
 """The look of the reports' plots."""
 
 import io
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from beliefkit_studies._findings import Picture
+from beliefkit_studies._numbers import Interval
 
 STYLE: Any = {
     "axes.axisbelow": True,
@@ -28,3 +32,11 @@ def plot(title: str, figure: Figure, caption: str = "") -> Picture:
     stream = io.BytesIO()
     figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
     return Picture(title, stream.getvalue(), "image/svg+xml", caption)
+
+
+def draw_intervals(axes: Axes, means: Mapping[Any, Interval], **look: Any) -> None:
+    """A line through the means at each place, with their intervals as bars."""
+    value, low, high = np.reshape(list(means.values()), (-1, 3)).T
+    bars = np.abs([value - low, high - value])
+    look.setdefault("marker", "o")
+    axes.errorbar(list(means), value, bars, markersize=3.5, capsize=2, elinewidth=0.8, **look)

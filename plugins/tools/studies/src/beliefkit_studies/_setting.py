@@ -30,8 +30,9 @@ class Setting:
     def compare(self, models: Any, engines: Any, task: str = "mar", **flags: Any) -> Comparison:
         """`compare`, resumed from this study's store, where runs are filed by their content."""
         store = self.folder / self.size(full="runs.db", quick="quick-runs.db")
-        flags = {"memory_limit": _MEMORY_LIMIT, "workers": self.workers, "store": store} | flags
-        return compare(models, engines, task, **flags)
+        usual = {"memory_limit": _MEMORY_LIMIT, "workers": self.workers, "store": store}
+        given: dict[str, Any] = usual | flags
+        return compare(models, engines, task, **given)
 
 
 def row_of(run: Run, **first: object) -> dict[str, object]:

@@ -1,0 +1,92 @@
+import pytest
+
+from beliefkit_studies import Verdict, reproduce
+from beliefkit_studies._applicability import _claims
+from beliefkit_studies._applicability._matrix import (
+    DETERMINISTIC,
+    ENCODED,
+    ENCODED_TREE,
+    FERROMAGNET,
+    KINDS,
+    NO_FIELDS,
+    PUBLISHED,
+    Matrix,
+)
+from plugins.tools.studies import made_up
+
+ENGINES = PUBLISHED | {"gibbs": "gibbs"}
+
+
+def as_published(task, label, kind):
+    """Table 1: None for a refusal, and otherwise an error."""
+    takes = {
+        "mean field": task == "mar",
+        "Swendsen-Wang": kind == NO_FIELDS,
+        "Wolff": kind == NO_FIELDS,
+        "graph cut": task == "map" and kind == FERROMAGNET,
+        "GLS+": task == "map",
+    }
+    stuck = label in ("mean field", "Gibbs") and kind in (ENCODED, ENCODED_TREE, DETERMINISTIC)
+    return 0.5 * stuck if takes.get(label, True) else None
+
+
+def matrix(task, error):
+    def run(label, kind):
+        if (found := error(task, label, kind)) is None:
+            return made_up.run(kind, ENGINES[label], 0, status="skipped")
+        status = "iteration-limit" if found else "converged"
+        errors = {"max_error": found, "log_score_gap": found}
+        return made_up.run(kind, ENGINES[label], 0, status=status, **errors)
+
+    runs = (run(label, kind) for label in ENGINES for kind in KINDS)
+    return Matrix(engines=ENGINES, runs=made_up.comparison(runs, task))
+
+
+def verdicts(error):
+    both = matrix("mar", error), matrix("map", error)
+    of_both = "propagation", "mean_field_tasks", "graph_cuts", "local_search"
+    of_marginals = "mean_field_on_mega_nodes", "gibbs_sticks", "cluster_samplers"
+    return {name: getattr(_claims, name)(*both).verdict for name in of_both} | {
+        name: getattr(_claims, name)(both[0]).verdict for name in of_marginals
+    }
+
+
+def test_the_published_table_bears_its_claims_out():
+    assert set(verdicts(as_published).values()) == {Verdict.HOLDS}
+
+
+def test_engines_that_solve_everything_refute_every_restriction():
+    found = verdicts(lambda *_: 0.0)
+    assert [name for name, each in found.items() if each == Verdict.HOLDS] == ["propagation"]
+
+
+def test_engines_that_refuse_everything_bear_out_no_ability():
+    found = verdicts(lambda *_: None)
+    assert [name for name, each in found.items() if each == Verdict.HOLDS] == ["cluster_samplers"]
+
+
+@pytest.mark.parametrize(
+    ("gap", "verdict"), [(0, Verdict.HOLDS), (1, Verdict.OPEN), (2, Verdict.FAILS)]
+)
+def test_best_samples(gap, verdict):
+    runs = (
+        made_up.run("glass", engine, draw, log_score_gap=gap if label == "GLS+" else 1)
+        for label, engine in PUBLISHED.items()
+        for draw in range(8)
+    )
+    assert _claims.samplers_for_map(made_up.comparison(runs, "map")).verdict == verdict
+
+
+def test_quick(tmp_path):
+    marginals, best, *_ = reproduce("applicability", tmp_path, quick=True).exhibits
+    refused = {
+        (table.title, row[0], kind)
+        for table in (marginals, best)
+        for row in table.rows
+        for kind, cell in zip(table.header, row, strict=True)
+        if cell == "-"
+    }
+    assert ("Best assignment", "graph cut", "spin glass") in refused
+    assert ("Best assignment", "graph cut", "ferromagnet") not in refused
+    assert ("Marginals", "Wolff", "factor graph") in refused
+    assert not [each for each in refused if each[1] in ("BP", "GBP", "Gibbs")]
