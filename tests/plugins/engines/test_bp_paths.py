@@ -1,14 +1,17 @@
 """Each path and schedule: against enumeration on trees, and against plain BP on loops."""
 
+import itertools
+
 import attrs
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import beliefkit as bk
-from beliefkit_bp import _agenda, _binary, _paths, _search
+from beliefkit_bp import _agenda, _binary, _paths, _search, _solver, _stages
+from beliefkit_lib_jit import Crew
 from support import strategies, truth
 
 SCHEDULES = ["sequential", "parallel", "residual"]
@@ -231,9 +234,9 @@ def test_pauses_and_looks_at_the_answer_change_nothing(
     model = loopy(kind, labels)
     engine = bk.Engine(f"{unconverted(model)}:max_iterations=4,schedule={schedule}", model, task)
     undisturbed, looks = engine.run(), []
-    monkeypatch.setattr("beliefkit_bp._solver._TICK_SECONDS", 0)
-    for module, work in ((_agenda, 1), (_search, 1), (_binary, _binary._BATCH)):
-        monkeypatch.setattr(module, "SLICE", work)
+    monkeypatch.setattr("beliefkit_lib_jit._TICK_SECONDS", 0)
+    for module in (_agenda, _search):
+        monkeypatch.setattr(module, "SLICE", 1)
     watched = engine.run(watch=lambda moment: looks.append(moment.result()))
     assert len(looks) > 4
     assert {each.status for each in looks} == {"time-limit"}
@@ -243,7 +246,7 @@ def test_pauses_and_looks_at_the_answer_change_nothing(
 
 @pytest.mark.parametrize(("kind", "labels"), [("factors", 3), ("ising", 2), ("tables", 3)])
 def test_marginals_of_a_large_model_do_not_wait_for_log_z(unconverted, monkeypatch, kind, labels):
-    monkeypatch.setattr("beliefkit_bp._solver._TICK_SECONDS", 0)
+    monkeypatch.setattr("beliefkit_lib_jit._TICK_SECONDS", 0)
     monkeypatch.setattr("beliefkit_bp._solver._MOST_STATES_FOR_HURRIED_LOG_Z", 0)
     model, looks = loopy(kind, labels), []
     result = bk.Engine(unconverted(model), model).run(watch=lambda now: looks.append(now.result()))
@@ -273,3 +276,133 @@ def test_claims_about_any_model_are_true(task, question, schedule):
         for variable in range(logs.ndim):
             ruled_out = result.marginals.log(variable) == -np.inf
             assert (logs.compress(ruled_out, variable) == -np.inf).all()
+
+
+def native_joints(engine, model, evidence, groups):
+    """What the engine itself gives, before the core conditions for the rest."""
+    query = bk.Query(evidence=evidence, joints=tuple(groups))
+    context = bk.Context(model)
+    *_, estimate = context.solve(context.plan(engine, query), query)
+    return estimate
+
+
+@pytest.mark.parametrize("kind", ["factors", "any range", "pairwise", "binary"])
+@given(st.data())
+def test_joints_within_a_factor_are_exact_on_forests(unconverted, kind, data):
+    forests = {
+        "factors": strategies.forests(max_arity=4),
+        "any range": pairwise_forests(scales=(1.0, 40.0, 250.0, 1e4)),
+        "pairwise": pairwise_forests(**MILD),
+        "binary": pairwise_forests(labels=(2,), **MILD),
+    }
+    model, evidence = data.draw(strategies.with_evidence(forests[kind]))
+    logs, scopes = truth.joint(model, evidence), [set(each) for each in model.factor_scopes()]
+    assume(logs.max() > -np.inf)
+    groups = [g for size in range(4) for g in itertools.permutations(range(logs.ndim), size)]
+    found = native_joints(unconverted(model), model, evidence, groups).log_joints
+    for group, joint in zip(groups, found, strict=True):
+        held = len(group) < 2 or any(set(group) <= scope for scope in scopes)
+        assert (joint is not None) == held
+        if held:
+            moved = np.moveaxis(logs, group, range(len(group)))
+            expected = np.logaddexp.reduce(moved.reshape(*joint.shape, -1), -1)
+            truth.assert_same_logs(joint - joint.max(), expected - expected.max(), 1e-8)
+
+
+@pytest.mark.parametrize(("kind", "labels", "path"), LOOPY)
+def test_factor_beliefs_at_a_fixed_point_agree_with_the_marginals(
+    unconverted, monkeypatch, kind, labels, path
+):
+    close_faster_paths(monkeypatch, path)
+    model = loopy(kind, labels)
+    engine = bk.Engine(unconverted(model), model)
+    marginals, runs = engine.run().marginals, []
+    monkeypatch.setattr(_solver._Run, "finish", lambda run: runs.append(run) or run.estimate())
+    for joint in engine.factor_beliefs():
+        for axis, variable in enumerate(joint.indices):
+            summed = np.moveaxis(joint.to_numpy(), axis, 0).reshape(labels, -1).sum(axis=1)
+            truth.assert_same_logs(np.log(summed), marginals.log(variable), 1e-7)
+    assert len(runs) == 1
+
+
+@TASKS
+@pytest.mark.parametrize(("kind", "labels"), [("factors", 3), ("ising", 2), ("tables", 3)])
+def test_new_evidence_makes_no_new_layout(monkeypatch, kind, labels, task):
+    model = loopy(kind, labels)
+    expected = bk.infer(model, task, "bp", evidence={4: 1})
+    (engine := bk.Engine("bp", model, task)).run()
+    for name in ("binary_layout", "pairwise_layout", "general_layout"):
+        monkeypatch.setattr(_solver, name, None)
+    engine.observe({4: 1})
+    found = engine.run()
+    assert (found.log_z, found.assignment) == (expected.log_z, expected.assignment)
+
+
+def threaded_model(kind):
+    rng = np.random.default_rng(0)
+    tangle = np.array([rng.choice(600, 2, replace=False) for _ in range(1200)])
+    tree = [(child, rng.integers(child)) for child in range(1, 600)]
+    match kind:
+        case "glass" | "glass as factors":
+            glass = bk.load("spin-glass:n=24")
+            return glass if kind == "glass" else bk.convert(glass, bk.FactorGraph)
+        case "tangled spins":
+            return bk.IsingModel(rng.normal(size=600), tangle, rng.normal(0, 0.3, 1200))
+        case "grid":
+            return bk.GridMRF(rng.normal(size=(37, 33, 4)), 0.5, "linear", 2)
+        case "tangled tables" | "tree":
+            edges = tree if kind == "tree" else tangle
+            tables = rng.normal(size=(len(edges), 3, 3))
+            return bk.PairwiseMRF(rng.normal(size=(600, 3)), edges, tables)
+    scopes = [rng.choice(600, 3, replace=False) for _ in range(500)]
+    tables = np.where(rng.random((500, 2, 2, 2)) < 0.1, -np.inf, rng.normal(size=(500, 2, 2, 2)))
+    return bk.FactorGraph([2] * 600, list(zip(scopes, tables, strict=True)))
+
+
+@pytest.fixture
+def small_stages(monkeypatch):
+    monkeypatch.setattr(_stages, "MEETING", 100)
+    monkeypatch.setattr(_agenda, "SLICE", 500)
+    monkeypatch.setattr(_binary, "_FEWEST_EDGES_FOR_STRIPS", 0)
+    monkeypatch.setattr(_binary, "_BATCH", 8)
+
+
+@TASKS
+@pytest.mark.parametrize("schedule", SCHEDULES[:2])
+@pytest.mark.parametrize(
+    "kind",
+    ["glass", "glass as factors", "tangled spins", "grid", "tangled tables", "tree", "zeros"],
+)
+@pytest.mark.usefixtures("small_stages")
+def test_threads_change_no_bit(unconverted, monkeypatch, kind, schedule, task):
+    model, shared, real = threaded_model(kind), [], Crew.map
+
+    def answer(threads):
+        options = {"schedule": schedule, "max_iterations": 5, "decimation": False}
+        result = bk.infer(model, task, unconverted(model), options=options, threads=threads)
+        return result.to_dict() | {"cpu_seconds": None, "wall_seconds": None}
+
+    def last_thread_first(crew, work, *arguments):
+        """A race that real threads would seldom show."""
+        jobs = list(zip(*arguments, strict=False))
+        shared.append(len(jobs) > 1 and getattr(work, "__name__", "").endswith("sweep"))
+        return real(Crew(1), work, *zip(*jobs[::-1], strict=True))[::-1]
+
+    expected = answer(1)
+    assert answer(2) == expected
+    monkeypatch.setattr(Crew, "map", last_thread_first)
+    assert answer(3) == expected
+    assert any(shared)
+
+
+@pytest.mark.parametrize("kind", ["glass", "tangled spins"])
+def test_strips_reach_the_same_fixed_point(request, kind):
+    model = threaded_model(kind)
+    model = bk.IsingModel(model.fields, model.edges, model.couplings, temperature=3)
+    whole = bk.infer(model, "mar", "bp")
+    request.getfixturevalue("small_stages")
+    cut = bk.infer(model, "mar", "bp", threads=2)
+    assert (whole.status, cut.status) == ("converged", "converged")
+    truth.assert_same_logs(cut.marginals.log_values, whole.marginals.log_values, 1e-7)
+    checkerboard = bk.IsingModel(np.zeros(24**2), threaded_model("glass").edges, -1.0)
+    assert bk.infer(checkerboard, "map", "bp").log_score == len(checkerboard.edges)

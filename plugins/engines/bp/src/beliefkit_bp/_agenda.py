@@ -3,14 +3,16 @@
 The residual schedule is that of Elidan, McGraw and Koller (2006), by node instead of by message.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 import beliefkit as bk
+from beliefkit_bp._stages import Stages, private
 from beliefkit_bp._types import SLICE, Floats, Integers, Pausing
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Crew, kernel
 
 CONTRADICTION = -1.0
 """What a kernel returns, in place of a change, when a variable has no state left."""
@@ -20,12 +22,12 @@ _LARGEST_CHANGE = 1e6
 
 
 class Agenda(NamedTuple):
-    """`order` and `costs` have an entry per node; the next three are empty unless by residual.
+    """One thread's nodes in `order`. `costs` go by node; the next three are only for residuals.
 
     `priorities` is the change in a node's inputs since it last sent, times its `shares` (one over
     its degree, lest a hub be redone for each neighbour). `winners` is a tournament over them, with
     the most urgent node at index 1. `cursor` is the place in `order`, its stride, and the work
-    left in this iteration.
+    left in this stage.
     """
 
     order: Integers
@@ -37,45 +39,69 @@ class Agenda(NamedTuple):
 
 
 class Sweeper:
-    """Runs iterations of one schedule over nodes with the given costs and degrees.
+    """Runs iterations of one schedule over nodes with the given costs.
 
-    Sequential iterations go against `order` and along it by turns, so two suffice on a forest.
+    Sequential iterations go against the order and along it by turns, so two suffice on a forest.
+    The residual schedule takes one stage for one thread, and the `offsets` of the nodes' links.
     """
 
-    def __init__(self, schedule: str, order: Integers, costs: Integers, offsets: Integers) -> None:
-        count = len(order) if schedule == "residual" else 0
-        self._alternates, self._work = schedule == "sequential", int(costs.sum())
-        self._agenda = Agenda(
-            order=order,
+    def __init__(
+        self,
+        schedule: str,
+        stages: Stages,
+        costs: Integers,
+        crew: Crew,
+        offsets: Integers | None = None,
+    ) -> None:
+        self._alternates, self._backward, self._crew = schedule == "sequential", False, crew
+        self.threads = max(map(len, stages))
+        degrees = np.empty(0, np.int64)
+        if schedule == "residual":
+            assert offsets is not None
+            degrees = np.diff(offsets)
+        self._shared = shared = Agenda(
+            order=np.empty(0, np.int64),
             costs=costs,
-            priorities=np.zeros(count),
-            shares=1 / np.maximum(np.diff(offsets[: count + 1]), 1),
-            winners=np.tile(np.arange(count), 2),
-            cursor=np.array([0, 1, 0]),
+            priorities=np.zeros(len(degrees)),
+            shares=1 / np.maximum(degrees, 1),
+            winners=np.tile(np.arange(len(degrees)), 2),
+            cursor=np.empty(0, np.int64),
         )
+        self._stages = [
+            [shared._replace(order=order, cursor=private(3).view(np.int64)) for order in stage]
+            for stage in stages
+        ]
+        self._work = [[int(costs[order].sum()) for order in stage] for stage in stages]
         self.unsettle()
 
     def unsettle(self) -> None:
         """Have every node send again, whatever its inputs did."""
-        if len(self._agenda.priorities):
-            _rank_all(self._agenda)
+        if len(self._shared.priorities):
+            _rank_all(self._stages[0][0])
 
     def iterate(
-        self, sweep: Callable[..., float], graph: object, state: object, damping: float
+        self, sweep: Callable[..., float], graph: object, states: Sequence[object], given: object
     ) -> Pausing[float]:
-        """One iteration of a kernel, which runs until the work left is as low as it is told."""
-        agenda, residual = self._agenda, 0.0
-        backward = self._alternates and agenda.cursor[STRIDE] == 1
-        first, stride = (len(agenda.order) - 1, -1) if backward else (0, 1)
-        agenda.cursor[:] = first, stride, self._work
-        while (left := int(agenda.cursor[WORK_LEFT])) > 0:
-            change = sweep(graph, state, agenda, max(left - SLICE, 0), damping)
-            if change == CONTRADICTION:
-                raise bk.ImpossibleEvidenceError
-            residual = max(residual, change)
-            yield
-        if len(agenda.priorities):
-            return float((np.minimum(agenda.priorities, _LARGEST_CHANGE) / agenda.shares).max())
+        """One iteration of a kernel, which runs until the work left is as low as it is told.
+
+        Each of the `threads` has one of the `states`, which differ only in their scratch.
+        """
+        self._backward = self._alternates and not self._backward
+        stride, residual = -1 if self._backward else 1, 0.0
+        for agendas, works in zip(self._stages[::stride], self._work[::stride], strict=True):
+            for agenda, work in zip(agendas, works, strict=True):
+                agenda.cursor[:] = len(agenda.order) - 1 if self._backward else 0, stride, work
+            while agendas := [each for each in agendas if each.cursor[WORK_LEFT] > 0]:
+                pauses = [max(int(each.cursor[WORK_LEFT]) - SLICE, 0) for each in agendas]
+                changes = self._crew.map(
+                    sweep, repeat(graph), states, agendas, pauses, repeat(given)
+                )
+                if CONTRADICTION in changes:
+                    raise bk.ImpossibleEvidenceError
+                residual = max(residual, *changes)
+                yield
+        if len(priorities := self._shared.priorities):
+            return float((np.minimum(priorities, _LARGEST_CHANGE) / self._shared.shares).max())
         return residual
 
 

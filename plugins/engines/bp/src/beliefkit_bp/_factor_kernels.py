@@ -141,10 +141,12 @@ def gather(graph: Graph, state: State, beliefs: Floats) -> None:
 
 
 @kernel(allocates=False)
-def factor_terms(graph: Graph, state: State, beliefs: Floats, settled: bool) -> float:
-    """What the factors add to the Bethe log Z, given normalised log-beliefs."""
-    total = 0.0
-    for node in range(len(graph.states) - 1, len(graph.offsets) - 1):
+def factor_terms(
+    graph: Graph, state: State, beliefs: Floats, settled: bool, first_factor: int, last_factor: int
+) -> float:
+    """What a range of factors add to the Bethe log Z, given normalised log-beliefs."""
+    total, variables = 0.0, len(graph.states) - 1
+    for node in range(variables + first_factor, variables + last_factor):
         start, stop = extent(graph, node)
         cavities, sent = state.to_factor[start:stop], state.to_variable[start:stop]
         factor_messages(graph, state, node, cavities)

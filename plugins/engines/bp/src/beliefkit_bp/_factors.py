@@ -1,5 +1,8 @@
 """The general path: any scopes, any range of potentials, and hard zeros."""
 
+from collections.abc import Callable
+from functools import partial
+
 import attrs
 import numpy as np
 
@@ -7,12 +10,14 @@ import beliefkit as bk
 from beliefkit_bp._agenda import Sweeper
 from beliefkit_bp._factor_kernels import Graph, State, factor_terms, gather, sweep
 from beliefkit_bp._graphs import breadth_first, grouped
+from beliefkit_bp._joints import with_cavities
 from beliefkit_bp._messages import Messages, normalise, peaks_of
 from beliefkit_bp._options import Options
 from beliefkit_bp._pairs import (
     TABLE,
     EdgeTables,
     PairwiseModel,
+    edge_log_table,
     kind_of,
     tables_of,
     unary_of,
@@ -20,8 +25,10 @@ from beliefkit_bp._pairs import (
 )
 from beliefkit_bp._paths import Accepted
 from beliefkit_bp._search import search
+from beliefkit_bp._stages import private, stages_of
 from beliefkit_bp._tables import Tables, compress
-from beliefkit_bp._types import Flags, Floats, Integers, Pausing, outcome_of
+from beliefkit_bp._types import PIECE, Flags, Floats, Integers, Pausing, outcome_of
+from beliefkit_lib_jit import Crew
 
 _WORK_PER_MESSAGE_ENTRY = 4
 _DECODING_SWEEPS = 10
@@ -32,6 +39,7 @@ class Layout:
     """What every query shares. `costs` and `hard` (it has zeros) are by node.
 
     `depth` bounds how far the tables can put one possible assignment below another, in logs.
+    `log_table` gives the whole table of a factor.
     """
 
     variables: bk.Variables
@@ -41,6 +49,12 @@ class Layout:
     depth: float
     costs: Integers
     hard: Flags
+    log_table: Callable[[int], Floats]
+
+    def scopes(self) -> tuple[Integers, Integers]:
+        """The offsets and the members of the factors."""
+        offsets = self.graph.offsets[len(self.variables) :]
+        return offsets - offsets[0], self.graph.neighbours[offsets[0] :]
 
     def start(self, query: bk.Query, options: Options) -> Messages:
         """Uniform messages."""
@@ -64,7 +78,7 @@ def _of_edges(model: PairwiseModel) -> Layout:
     tables = compress(logs, offsets[:-1], 2 * np.arange(len(offsets)), shapes)
     scopes = 2 * np.arange(len(pairs) + 1)
     graph = _linked(variables, scopes, pairs.ravel(), tables, table_of, weights)
-    return _measured(variables, graph, unary_of(model), constant)
+    return _measured(variables, graph, unary_of(model), constant, partial(edge_log_table, model))
 
 
 def _of_factors(model: bk.FactorGraph) -> Layout:
@@ -80,7 +94,11 @@ def _of_factors(model: bk.FactorGraph) -> Layout:
     offsets = bk.offsets_of(arities[arities > 1])
     tables = compress(logs, starts[arities > 1], offsets, variables.cardinalities[members])
     graph = _linked(variables, offsets, members, tables, np.arange(len(offsets) - 1), np.empty(0))
-    return _measured(variables, graph, unary, model.log_constant + logs[starts[arities == 0]].sum())
+    constant, kept = (
+        model.log_constant + logs[starts[arities == 0]].sum(),
+        np.flatnonzero(arities > 1),
+    )
+    return _measured(variables, graph, unary, constant, lambda each: model.log_table(kept[each]))
 
 
 def _linked(
@@ -107,7 +125,13 @@ def _linked(
     )
 
 
-def _measured(variables: bk.Variables, graph: Graph, unary: Floats, constant: float) -> Layout:
+def _measured(
+    variables: bk.Variables,
+    graph: Graph,
+    unary: Floats,
+    constant: float,
+    log_table: Callable[[int], Floats],
+) -> Layout:
     count, tables = len(variables), graph.tables
     costs = 1 + _WORK_PER_MESSAGE_ENTRY * np.diff(bk.offsets_of(graph.sizes)[graph.offsets])
     hard = np.zeros(len(costs), bool)
@@ -134,6 +158,7 @@ def _measured(variables: bk.Variables, graph: Graph, unary: Floats, constant: fl
         depth=float(depths.sum() + np.log(variables.cardinalities).sum()),
         costs=costs,
         hard=hard,
+        log_table=log_table,
     )
 
 
@@ -156,7 +181,11 @@ class FactorMessages(Messages):
         self._variable_order = order[order < count]
         if options.schedule == "parallel":
             order = np.arange(len(order))
-        self._sweeper = Sweeper(options.schedule, order, layout.costs, graph.offsets)
+        self._crew = Crew(1 if options.schedule == "residual" else query.threads)
+        stages = stages_of(
+            order, layout.costs, graph.offsets, graph.neighbours, count, self._crew.size
+        )
+        self._sweeper = Sweeper(options.schedule, stages, layout.costs, self._crew, graph.offsets)
         self.hard = layout.hard & options.decimation
         links = slice(graph.offsets[count], None)
         to_factor = unary[bk.ranges(graph.states[graph.neighbours[links]], graph.sizes[links])]
@@ -170,9 +199,10 @@ class FactorMessages(Messages):
             fresh=np.empty(widths.max(initial=0)),
             spare=np.empty(widths[count:].max(initial=0)),
         )
+        self._states = [_with_scratch(self._state) for _ in range(self._sweeper.threads)]
 
     def iterate(self, damping: float) -> Pausing[float]:
-        return self._sweeper.iterate(sweep, self._graph, self._state, damping)
+        return self._sweeper.iterate(sweep, self._graph, self._states, damping)
 
     def diverges(self) -> bool:
         messages = self._state.to_variable
@@ -186,15 +216,26 @@ class FactorMessages(Messages):
     def bethe(self, settled: bool) -> tuple[Floats, float]:
         beliefs = self.log_beliefs()
         log_z = self._log_constant + normalise(beliefs, self._graph.states)
-        graph, count = self._graph, len(self.layout.variables)
-        # The variables send once more, on a copy, so that the factors' beliefs are up to date.
-        state = self._state._replace(to_factor=self._state.to_factor.copy())
-        variables = Sweeper("parallel", np.arange(count), self.layout.costs[:count], graph.offsets)
-        outcome_of(variables.iterate(sweep, graph, state, 0.0))
-        terms = factor_terms(graph, state, beliefs, settled)
-        if terms == -np.inf:
+        graph, state = self._graph, self._refreshed()
+
+        def terms(first: int, last: int) -> float:
+            return factor_terms(graph, _with_scratch(state), beliefs, settled, first, last)
+
+        factors = len(self.layout.costs) - len(self.layout.variables)
+        if (total := sum(self._crew.over(factors, PIECE // 8, terms))) == -np.inf:
             raise bk.ImpossibleEvidenceError
-        return beliefs, log_z + terms
+        return beliefs, log_z + total
+
+    def factor_beliefs(self, log_beliefs: Floats) -> Callable[[int], Floats]:
+        graph, sent = self._graph, self._refreshed().to_factor
+        offsets = graph.offsets[len(self.layout.variables) :]
+
+        def belief_of(factor: int) -> Floats:
+            links = range(offsets[factor], offsets[factor + 1])
+            cavities = [sent[graph.starts[link] :][: graph.sizes[link]] for link in links]
+            return with_cavities(self.layout.log_table(factor), cavities)
+
+        return belief_of
 
     def decode(self, sweeps: float = _DECODING_SWEEPS) -> Pausing[Integers | None]:
         """Dead ends may take the work of so many `sweeps`."""
@@ -212,3 +253,15 @@ class FactorMessages(Messages):
         unary[bk.ranges(starts, self.layout.variables.cardinalities[variables])] = -np.inf
         unary[starts + states] = kept
         self._sweeper.unsettle()
+
+    def _refreshed(self) -> State:
+        """The variables send once more, on a copy, so that the factors' beliefs are up to date."""
+        state = self._state._replace(to_factor=self._state.to_factor.copy())
+        order = np.arange(len(self.layout.variables))
+        variables = Sweeper("parallel", [[order]], self.layout.costs, self._crew)
+        outcome_of(variables.iterate(sweep, self._graph, [state], 0.0))
+        return state
+
+
+def _with_scratch(state: State) -> State:
+    return state._replace(fresh=private(len(state.fresh)), spare=private(len(state.spare)))

@@ -1,6 +1,7 @@
 """What the solver asks of each way of passing messages."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -39,6 +40,10 @@ class Messages(ABC):
         If `settled` at a fixed point, it takes the form that is stationary there, and so the most
         precise. If not, it is the energy plus the Bethe entropy of the present beliefs.
         """
+
+    @abstractmethod
+    def factor_beliefs(self, log_beliefs: Floats) -> Callable[[int], Floats]:
+        """For sum-product: a function from one of the layout's `scopes` to its log-belief."""
 
     @abstractmethod
     def decode(self) -> Pausing[Integers | None]:

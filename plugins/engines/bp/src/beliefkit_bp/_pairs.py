@@ -78,6 +78,19 @@ def tables_of(model: PairwiseModel) -> EdgeTables:
     return EdgeTables(logs, offsets, table_of, examples)
 
 
+def edge_log_table(model: PairwiseModel, edge: int) -> Floats:
+    """The log-potential of one of `neighbour_pairs()`, up to a constant."""
+    if isinstance(model, bk.PairwiseMRF):
+        return model.edge_log_table(edge)
+    if isinstance(model, bk.IsingModel):
+        return np.eye(2) * float(2 * model.couplings[edge] / model.temperature)
+    if isinstance(model, bk.PottsModel):
+        return np.diag(np.full(model.labels, model.couplings[edge]))
+    across, down = model.horizontal_weights, model.vertical_weights
+    weight = across.flat[edge] if edge < across.size else down.flat[edge - across.size]
+    return -float(weight) * model.penalty_table
+
+
 def largest_span(model: PairwiseModel) -> float:
     """The most that the edges of one variable can favour one of its states over another, in logs.
 

@@ -1,14 +1,25 @@
 """The path for pairwise models whose edges have no zeros, and its coarse-to-fine start."""
 
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 import beliefkit as bk
 from beliefkit_bp._agenda import Sweeper
 from beliefkit_bp._graphs import adjacency_of
+from beliefkit_bp._joints import with_cavities
 from beliefkit_bp._messages import Messages, normalise
 from beliefkit_bp._options import Options
-from beliefkit_bp._pairs import TABLE, PairwiseModel, kind_of, tables_of, unary_of, weights_of
+from beliefkit_bp._pairs import (
+    TABLE,
+    PairwiseModel,
+    edge_log_table,
+    kind_of,
+    tables_of,
+    unary_of,
+    weights_of,
+)
 from beliefkit_bp._pairwise_kernels import (
     Net,
     State,
@@ -19,7 +30,9 @@ from beliefkit_bp._pairwise_kernels import (
     sum_sweep,
 )
 from beliefkit_bp._pyramid import coarser, refine, slot_map
-from beliefkit_bp._types import SLICE, Floats, Integers, Pausing
+from beliefkit_bp._stages import Stages, private, stages_of
+from beliefkit_bp._types import PIECE, SLICE, Floats, Integers, Pausing, outcome_of
+from beliefkit_lib_jit import Crew
 
 _WORK_PER_MESSAGE = 30
 _COARSEST_SIDE = 8
@@ -28,29 +41,54 @@ _COARSE_ITERATIONS = 6
 
 @attrs.frozen(kw_only=True, eq=False)
 class PairwiseLayout:
-    """What every query of one kind, sum or max, shares. `order` and `costs` are by variable."""
+    """What every query of one kind, sum or max, shares. `costs` are by variable.
+
+    Sweeps take the variables in `order`. Decoding takes them in `connected`, where each but the
+    first of a component has an earlier neighbour.
+    """
 
     model: PairwiseModel
     net: Net
     order: Integers
+    connected: Integers
     costs: Integers
     log_constant: float
     forest: bool
     maximise: bool
+    _stages: dict[tuple[bool, int], Stages] = attrs.field(factory=dict, init=False)
+
+    def scopes(self) -> tuple[Integers, Integers]:
+        """The offsets and the members of the edges."""
+        return np.arange(0, len(self.net.ends) + 1, 2), self.net.ends
+
+    def stages(self, threads: int, *, decoding: bool = False) -> Stages:
+        """Of a sweep, or of a decoding."""
+        order, net = self.connected if decoding else self.order, self.net
+        if threads == 1:
+            return [[order]]
+        if (key := (order is self.order, threads)) not in self._stages:
+            neighbours = net.ends[net.links ^ 1]
+            self._stages[key] = stages_of(
+                order, self.costs, net.offsets, neighbours, len(order), threads
+            )
+        return self._stages[key]
 
     def start(self, query: bk.Query, options: Options) -> Messages:
         """Uniform messages."""
         model, evidence = self.model, query.evidence
+        crew = Crew(1 if options.schedule == "residual" else query.threads)
         if self.maximise and isinstance(model, bk.GridMRF) and not evidence:
-            return _PairwiseMessages(self, model.costs.ravel(), -1.0, options)
+            return _PairwiseMessages(self, model.costs.ravel(), -1.0, options, crew)
         unary = evidence.flat(model.variables)
         unary += unary_of(model)
-        return _PairwiseMessages(self, unary, 1.0, options)
+        return _PairwiseMessages(self, unary, 1.0, options, crew)
 
 
 def pairwise_layout(model: PairwiseModel, *, maximise: bool) -> PairwiseLayout:
     variables, kind = model.variables, kind_of(model, distances=maximise)
-    ends, offsets, links, order, forest = adjacency_of(model.neighbour_pairs(), len(variables))
+    ends, offsets, links, connected, forest = adjacency_of(model.neighbour_pairs(), len(variables))
+    # Only a forest gains by breadth-first sweeps; the model's order is kinder to the cache.
+    order = connected if forest else np.arange(len(variables))
     sizes = variables.cardinalities[ends].astype(np.int64)
     slots = np.empty(len(ends), np.int64)
     slots[links] = bk.offsets_of(sizes[links])[:-1]
@@ -83,6 +121,7 @@ def pairwise_layout(model: PairwiseModel, *, maximise: bool) -> PairwiseLayout:
             truncation,
         ),
         order=order,
+        connected=order if isinstance(model, bk.GridMRF) else connected,
         costs=costs.astype(np.int64),
         log_constant=log_constant,
         forest=forest,
@@ -101,13 +140,13 @@ class _PairwiseMessages(Messages):
         unary: Floats,
         sign: float,
         options: Options,
+        crew: Crew,
         room: Floats | None = None,
     ) -> None:
         net, sizes = layout.net, layout.model.variables.cardinalities
         self._layout, self._net, self._options, self.forest = layout, net, options, layout.forest
-        # Only a forest gains by breadth-first sweeps; the model's order is kinder to the cache.
-        order = layout.order if layout.forest else np.arange(len(layout.order))
-        self._sweeper = Sweeper(options.schedule, order, layout.costs, net.offsets)
+        self._crew, stages = crew, layout.stages(crew.size)
+        self._sweeper = Sweeper(options.schedule, stages, layout.costs, crew, net.offsets)
         peaks = sign * (np.maximum if sign > 0 else np.minimum).reduceat(unary, net.states[:-1])
         if (peaks == -np.inf).any():
             raise bk.ImpossibleEvidenceError
@@ -119,6 +158,7 @@ class _PairwiseMessages(Messages):
         seen = np.empty_like(messages) if options.schedule == "parallel" else messages
         scratch = np.empty((4, 2 * sizes.max(initial=0)))
         self._state = State(bk.freeze(unary), sign, peaks, messages, seen, *scratch)
+        self._states = [_with_scratch(self._state) for _ in range(self._sweeper.threads)]
 
     def initialise(self) -> Pausing[None]:
         grid, state = self._layout.model, self._state
@@ -130,13 +170,15 @@ class _PairwiseMessages(Messages):
         small = yield from coarser(grid, state.unary, state.sign)
         layout = pairwise_layout(small, maximise=True)
         # The coarse messages borrow the front of the fine ones, and so need no memory.
-        coarse = _PairwiseMessages(layout, small.costs.ravel(), -1.0, Options(), state.messages)
+        coarse = _PairwiseMessages(
+            layout, small.costs.ravel(), -1.0, Options(), self._crew, state.messages
+        )
         yield from coarse.initialise()
         for _ in range(_COARSE_ITERATIONS):
             yield from coarse.iterate(0.0)
         maps = slot_map(small, layout.net.slots), slot_map(grid, self._net.slots)
         del small, layout, coarse
-        yield from refine(state.messages.reshape(-1, grid.labels), *maps)
+        yield from refine(state.messages.reshape(-1, grid.labels), *maps, self._crew)
 
     def iterate(self, damping: float) -> Pausing[float]:
         state = self._state
@@ -145,7 +187,7 @@ class _PairwiseMessages(Messages):
                 state.seen[start : start + SLICE] = state.messages[start : start + SLICE]
                 yield
         sweep = max_sweep if self._layout.maximise else sum_sweep
-        return (yield from self._sweeper.iterate(sweep, self._net, state, damping))
+        return (yield from self._sweeper.iterate(sweep, self._net, self._states, damping))
 
     def log_beliefs(self) -> Floats:
         if self._layout.maximise:
@@ -162,19 +204,42 @@ class _PairwiseMessages(Messages):
         beliefs = self.log_beliefs()
         log_z = self._layout.log_constant + float(self._state.peaks.sum())
         log_z += normalise(beliefs, self._net.states)
-        return beliefs, log_z + edge_terms(self._net, self._state, np.exp(beliefs), settled)
+        linear = np.exp(beliefs)
+
+        def terms(first: int, last: int) -> float:
+            return edge_terms(self._net, _with_scratch(self._state), linear, settled, first, last)
+
+        return beliefs, log_z + sum(self._crew.over(len(self._net.ends) // 2, PIECE // 8, terms))
+
+    def factor_beliefs(self, log_beliefs: Floats) -> Callable[[int], Floats]:
+        net, model = self._net, self._layout.model
+
+        def cavity(end: int) -> Floats:
+            belief = log_beliefs[net.states[net.ends[end]] : net.states[net.ends[end] + 1]]
+            return belief - np.log(self._state.messages[net.slots[end] :][: len(belief)])
+
+        def belief_of(edge: int) -> Floats:
+            return with_cavities(edge_log_table(model, edge), map(cavity, (2 * edge, 2 * edge + 1)))
+
+        return belief_of
 
     def decode(self) -> Pausing[Integers | None]:
-        order = self._layout.order
-        labels = np.full(len(order), -1)
-        for part in np.array_split(order, self._layout.costs.sum() // SLICE + 1):
-            decide(self._net, self._state, part, labels)
-            yield
-        return labels
+        return self._decided(self._net)
 
     def guess(self) -> Integers | None:
         """Each variable's own best label, which is possible because no edge has a zero."""
         unlinked = self._net._replace(offsets=np.zeros_like(self._net.offsets))
-        labels = np.full(len(self._layout.order), -1)
-        decide(unlinked, self._state, np.arange(len(labels)), labels)
+        return outcome_of(self._decided(unlinked))
+
+    def _decided(self, net: Net) -> Pausing[Integers | None]:
+        layout, labels = self._layout, np.full(len(self._layout.order), -1)
+        stages = layout.stages(self._crew.size, decoding=True)
+        once = Sweeper("parallel", stages, layout.costs, self._crew)
+        states = [_with_scratch(self._state) for _ in range(once.threads)]
+        yield from once.iterate(decide, net, states, labels)
         return labels
+
+
+def _with_scratch(state: State) -> State:
+    belief, cavity, fresh, hull = private(4, len(state.hull))
+    return state._replace(belief=belief, cavity=cavity, fresh=fresh, hull=hull)

@@ -207,9 +207,10 @@ def _max_message(net: Net, state: State, end: int, cavity: Floats) -> Floats:
 
 
 @kernel(allocates=False)
-def decide(net: Net, state: State, variables: Integers, labels: Integers) -> None:
-    """Give `variables` in turn their best label, given those in `labels` that are not -1."""
-    for variable in variables:
+def decide(net: Net, state: State, agenda: Agenda, pause_at: int, labels: Integers) -> float:
+    """Give the variables in turn their best label, given those in `labels` that are not -1."""
+    while agenda.cursor[WORK_LEFT] > pause_at:
+        variable = take(agenda)
         belief = _own(net, state, variable)
         for link in range(net.offsets[variable], net.offsets[variable + 1]):
             end = net.links[link]
@@ -225,6 +226,7 @@ def decide(net: Net, state: State, variables: Integers, labels: Integers) -> Non
         for label in range(len(belief)):
             if belief[label] > belief[labels[variable]]:
                 labels[variable] = label
+    return 0.0
 
 
 @kernel(allocates=False)
@@ -238,10 +240,12 @@ def multiply_messages(net: Net, state: State, products: Floats, logs: bool) -> N
 
 
 @kernel(allocates=False)
-def edge_terms(net: Net, state: State, beliefs: Floats, settled: bool) -> float:
-    """What the edges add to the Bethe log Z, given normalised linear `beliefs`."""
+def edge_terms(
+    net: Net, state: State, beliefs: Floats, settled: bool, first: int, last: int
+) -> float:
+    """What a range of edges add to the Bethe log Z, given normalised linear `beliefs`."""
     total = 0.0
-    for end in range(0, len(net.ends), 2 if settled else 1):
+    for end in range(2 * first, 2 * last, 2 if settled else 1):
         sender, receiver = net.ends[end], net.ends[end ^ 1]
         cavity = state.cavity[: net.states[sender + 1] - net.states[sender]]
         for label in range(len(cavity)):

@@ -4,8 +4,10 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_bp._types import Floats, Integers, Pausing
+from beliefkit_lib_jit import Crew
 
 _ABSENT = -1
+_ROWS_AT_ONCE = 16
 
 
 def coarser(grid: bk.GridMRF, unary: Floats, sign: float) -> Pausing[bk.GridMRF]:
@@ -36,15 +38,23 @@ def slot_map(grid: bk.GridMRF, slots: Integers) -> Integers:
     return found
 
 
-def refine(messages: Floats, coarse_map: Integers, fine_map: Integers) -> Pausing[None]:
+def refine(messages: Floats, coarse_map: Integers, fine_map: Integers, crew: Crew) -> Pausing[None]:
     """Start each message at half of its block's from the same side, which stood for two edges.
 
-    Both are rows of `messages`. Going from the last row up overwrites none that is still needed.
+    Both are rows of `messages`. Going from the last row up overwrites none that is still needed,
+    and the last half of any first rows lie past all the coarse messages that those rows read.
     """
     blocks = np.arange(fine_map.shape[1]) // 2
-    for row in reversed(range(len(fine_map))):
+
+    def inherit(row: int) -> None:
         present = fine_map[row] != _ABSENT
         sources = coarse_map[row // 2, blocks][present]
         shares = np.where(sources == _ABSENT, 0.0, 0.5)
         messages[fine_map[row][present]] = messages[sources] * shares[:, None]
+
+    last = len(fine_map)
+    while last:
+        first = min(max(last // 2 + 1, last - _ROWS_AT_ONCE), last - 1)
+        crew.map(inherit, range(first, last))
+        last = first
         yield

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal
 
 import beliefkit as bk
 from beliefkit_bp._binary import BinaryLayout, binary_layout
 from beliefkit_bp._decimation import decimate
 from beliefkit_bp._factors import FactorMessages, Layout, general_layout
-from beliefkit_bp._messages import Messages
+from beliefkit_bp._joints import Factors
 from beliefkit_bp._options import Options
 from beliefkit_bp._pairwise import PairwiseLayout, pairwise_layout
 from beliefkit_bp._paths import Accepted, Path, path_for
 from beliefkit_bp._types import Floats, Integers, Pausing
+from beliefkit_lib_jit import ticks
 
 _Status = Literal["exact", "converged", "iteration-limit"]
-_TICK_SECONDS = 0.05
 _PATIENCE, _STALLED = 20, 0.7
 """A residual that falls more slowly than this would not reach 1e-8 in 1,000 iterations."""
 _ROUNDING = 1e-12
@@ -47,25 +48,27 @@ class Prepared:
                 self._layouts[key] = pairwise_layout(self.model, maximise=maximise)
         return self._layouts[key]
 
+    @cached_property
+    def factors(self) -> Factors:
+        """Those that sum-product has beliefs for."""
+        return Factors(self.model.variables, *self.layout(maximise=False).scopes())
+
 
 def solve(prepared: Prepared, query: bk.Query, options: Options) -> Iterator[bk.Tick | bk.Estimate]:
-    layout = prepared.layout(maximise=query.task == "map")
-    run = _Run(prepared.model, layout.start(query, options), query, options)
-    due = -math.inf
-    for _ in run.steps():
-        if bk.now() >= due:
-            yield bk.Tick(estimate=run.estimate, progress=run.iterations / options.max_iterations)
-            due = bk.now() + _TICK_SECONDS
+    run = _Run(prepared, query, options)
+    yield run.tick()
+    yield from ticks(run.steps(), run.tick)
     yield run.finish()
 
 
 class _Run:
     """One query's iterations. `estimate` may be called at any pause, and changes nothing."""
 
-    def __init__(
-        self, model: bk.Model, messages: Messages, query: bk.Query, options: Options
-    ) -> None:
-        self._model, self._messages, self._query, self._options = model, messages, query, options
+    def __init__(self, prepared: Prepared, query: bk.Query, options: Options) -> None:
+        self._prepared, self._model = prepared, prepared.model
+        self._query, self._options = query, options
+        messages = prepared.layout(maximise=query.task == "map").start(query, options)
+        self._messages = messages
         self._two_pass = messages.forest and options.schedule == "sequential"
         self._damping = 0.0 if self._two_pass else options.damping or 0.0
         self._status: _Status | None = None
@@ -99,8 +102,12 @@ class _Run:
             yield from decimate(messages, self._best, self._consider)
         self._status = status
 
+    def tick(self) -> bk.Tick:
+        progress = self.iterations / self._options.max_iterations
+        return bk.Tick(estimate=self.estimate, progress=progress)
+
     def estimate(self) -> bk.Estimate:
-        beliefs, log_z, assignment = self._max_marginals, None, self._best
+        beliefs, log_z, assignment, joints = self._max_marginals, None, self._best, None
         large = self._model.variables.offsets[-1] > _MOST_STATES_FOR_HURRIED_LOG_Z
         if self._query.task == "mar" and large and not self._status:
             beliefs = self._messages.log_beliefs()
@@ -108,9 +115,14 @@ class _Run:
             beliefs, log_z = self._messages.bethe(self._status in ("exact", "converged"))
         elif assignment is None and not self._status:
             assignment = self._messages.guess()
+        if self._query.task == "mar" and self._query.joints:
+            assert beliefs is not None
+            belief_of = self._messages.factor_beliefs(beliefs)
+            joints = self._prepared.factors.joints(self._query.joints, beliefs, belief_of)
         return bk.Estimate(
             status=self._status,
             log_marginals=beliefs,
+            log_joints=joints,
             log_z=log_z,
             assignment=assignment,
             iterations=self.iterations,

@@ -16,6 +16,8 @@ Pausing: TypeAlias = Generator[None, None, _Outcome]
 
 SLICE = 4_000_000
 """The work between two pauses, in table entries read or their equivalent."""
+PIECE = 2**16
+"""The terms of a sum that a thread takes at a time. It is fixed, so the rounding is too."""
 
 
 def outcome_of(work: Pausing[_Outcome]) -> _Outcome:

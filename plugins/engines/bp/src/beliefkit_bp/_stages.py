@@ -1,0 +1,87 @@
+"""Cutting a sweep into stages, in each of which the threads work on nodes that do not meet.
+
+Any two neighbours keep their order, so the messages are those of one thread, bit for bit. Threads
+take strips of variables in turn, and each follows the strip before it as a wavefront.
+"""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from beliefkit_bp._graphs import grouped
+from beliefkit_bp._types import Floats, Integers
+from beliefkit_lib_jit import kernel
+
+Stages: TypeAlias = list[list[Integers]]
+"""For each stage, the nodes of each thread that has any, in order."""
+
+MEETING = 50_000
+"""The work that a thread could do in the time that it takes for all to start and meet again."""
+_FEWEST_STRIPS = 4
+_PADDING = 32
+
+
+def stages_of(
+    order: Integers,
+    costs: Integers,
+    offsets: Integers,
+    neighbours: Integers,
+    variables: int,
+    threads: int,
+) -> Stages:
+    """For a graph whose first nodes are the `variables`. Any other lies with a neighbour."""
+    # More strips keep the threads busier at either end of a sweep, but need more meetings.
+    total = int(costs.sum())
+    strips = min(math.isqrt(total // (2 * MEETING)), variables)
+    threads = min(threads, strips)
+    if threads < 2 or strips < _FEWEST_STRIPS:
+        return [[order]]
+    strips += -strips % threads
+    lanes = (np.arange(variables) * strips // variables % threads).astype(np.int32)
+    lanes = np.concatenate([lanes, lanes[neighbours[offsets[variables:-1]]]])
+    depths, stages = np.full((2, len(order)), -1, np.int32)
+    _rank(order, offsets, neighbours, np.arange(len(order), dtype=np.int32), 0 * lanes, depths)
+    _rank(order, offsets, neighbours, lanes, depths // (int(depths.max()) // strips + 1), stages)
+    count = int(stages.max()) + 1
+    work = np.bincount(stages.astype(np.int64) * threads + lanes, costs, count * threads)
+    if work.reshape(count, threads).max(axis=1).sum() + MEETING * count >= total:
+        return [[order]]
+    return dealt(order, stages[order], lanes[order], threads)
+
+
+def dealt(order: Integers, stages: Integers, lanes: Integers, threads: int) -> Stages:
+    """Given the stage and the thread of each place in `order`."""
+    count = int(stages.max(initial=0)) + 1
+    offsets, places = grouped(stages * threads + lanes, count * threads)
+    shares = np.split(order[places], offsets[1:-1])
+    return [
+        [share for share in shares[first : first + threads] if len(share)]
+        for first in range(0, len(shares), threads)
+    ]
+
+
+def private(*shape: int) -> Floats:
+    """Scratch that shares no cache line with another thread's."""
+    return np.zeros(math.prod(shape) + 2 * _PADDING)[_PADDING:-_PADDING].reshape(shape)
+
+
+@kernel(allocates=False)
+def _rank(
+    order: Integers,
+    offsets: Integers,
+    neighbours: Integers,
+    lanes: Integers,
+    floors: Integers,
+    ranks: Integers,
+) -> None:
+    """Give each node the least rank that is not below its floor, nor below an earlier neighbour's.
+
+    It must be above that of an earlier neighbour in another lane. All `ranks` start at -1.
+    """
+    for node in order:
+        rank = floors[node]
+        for link in range(offsets[node], offsets[node + 1]):
+            other = neighbours[link]
+            rank = max(rank, ranks[other] + (lanes[other] != lanes[node]))
+        ranks[node] = rank
