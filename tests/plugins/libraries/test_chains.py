@@ -182,14 +182,15 @@ def test_neither_threads_nor_pauses_change_an_answer(engine, task, monkeypatch):
     expected = answer(seed=3)
     assert task == "map" or answer(seed=4) != expected
     monkeypatch.setattr(running, "_ROUND_NANOSECONDS", 100)
-    monkeypatch.setattr(running, "_THREAD_NANOSECONDS", 0)
+    monkeypatch.setattr("beliefkit_lib_chains._tasks._THREAD_NANOSECONDS", 0)
+    monkeypatch.setattr("beliefkit_lib_chains._tally._PIECE", 7)
     assert answer(seed=3, threads=3) == expected
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_an_answer_at_any_tick_is_that_of_a_run_of_as_many_sweeps(engine, monkeypatch):
     model, seen = bk.load("spin-glass:n=4"), {}
-    monkeypatch.setattr(running, "_TICK_SECONDS", 0.0)
+    monkeypatch.setattr("beliefkit_lib_jit._TICK_SECONDS", 0.0)
     monkeypatch.setattr(running, "_ROUND_NANOSECONDS", 100)
 
     def watch(moment):

@@ -5,14 +5,16 @@ epochs count, so between an eighth and a quarter of any run is burn-in, whenever
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from beliefkit_lib_chains._chain import Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Crew, kernel
 
 _EPOCHS = 3
+_PIECE = 2**16
 _ROUNDING = 1e-15
 _SURPRISE = 3.0
 """Batch means give way to the spread between whole chains when that is this many times larger."""
@@ -46,7 +48,8 @@ class _Epochs(NamedTuple):
 class Tally:
     """The chains add to the rows of `pending`, and `record` is told how far they have come."""
 
-    def __init__(self, chains: int, entries: int) -> None:
+    def __init__(self, chains: int, entries: int, threads: int = 1) -> None:
+        self._crew, self._entries = Crew(threads), entries
         self.pending = np.zeros((chains, entries))
         sums, squares = np.zeros((_EPOCHS, chains, entries)), np.zeros((_EPOCHS, entries))
         counts = np.zeros((2, _EPOCHS), np.int64)
@@ -67,10 +70,13 @@ class Tally:
             # The very first sweep is burn-in as soon as there is a second.
             stale = 0 if epoch == 1 else epoch % _EPOCHS
             if self._epochs.sweeps[stale]:
-                for each in self._epochs[:4]:
-                    each[stale] = 0
+                self._crew.over(self._entries, _PIECE, partial(self._forget, stale))
+                self._epochs.sweeps[stale] = self._epochs.batches[stale] = 0
         if sweeps == self.batch_end:
-            _close(self._epochs, epoch % _EPOCHS, sweeps - self.closed)
+            slot, length = epoch % _EPOCHS, sweeps - self.closed
+            self._crew.over(self._entries, _PIECE, partial(_close, self._epochs, slot, length))
+            self._epochs.sweeps[slot] += length
+            self._epochs.batches[slot] += 1
             self.closed = sweeps
 
     def kept(self, sweeps: int) -> int:
@@ -79,28 +85,34 @@ class Tally:
 
     def summary(self, sweeps: int) -> Summary:
         """Up to `closed`, or to the sweep last recorded if no chain has moved since."""
-        means, errors = np.empty((2, self.pending.shape[1]))
+        means, errors = np.empty((2, self._entries))
         slot, length = self._epoch % _EPOCHS, sweeps - self.closed
-        return Summary(means, errors, *_summarise(self._epochs, slot, length, means, errors))
+        summarise = partial(_summarise, self._epochs, slot, length, means, errors)
+        found = self._crew.over(self._entries, _PIECE, summarise) or [summarise(0, 0)]
+        sizes, r_hats, apart = zip(*found, strict=True)
+        return Summary(means, errors, min(sizes), max(r_hats), any(apart))
+
+    def _forget(self, slot: int, first: int, last: int) -> None:
+        self._epochs.sums[slot, :, first:last] = self._epochs.squares[slot, first:last] = 0
 
 
 @kernel
-def _close(epochs: _Epochs, slot: int, length: int) -> None:
+def _close(epochs: _Epochs, slot: int, length: int, first: int, last: int) -> None:
+    """Move the open batch into its epoch, for a range of states."""
+    squares = epochs.squares[slot, first:last]
     for chain in range(len(epochs.pending)):
-        for state in range(epochs.pending.shape[1]):
-            total = epochs.pending[chain, state]
-            epochs.sums[slot, chain, state] += total
-            epochs.squares[slot, state] += total * total / length
-            epochs.pending[chain, state] = 0.0
-    epochs.sweeps[slot] += length
-    epochs.batches[slot] += 1
+        pending, sums = epochs.pending[chain, first:last], epochs.sums[slot, chain, first:last]
+        for state in range(len(pending)):
+            sums[state] += pending[state]
+            squares[state] += pending[state] * pending[state] / length
+            pending[state] = 0.0
 
 
 @kernel
 def _summarise(
-    epochs: _Epochs, slot: int, length: int, means: Floats, errors: Floats
+    epochs: _Epochs, slot: int, length: int, means: Floats, errors: Floats, first: int, last: int
 ) -> tuple[float, float, bool]:
-    """Fill `means` and `errors`, with `length` pending sweeps that belong to the epoch in `slot`.
+    """Fill a range of `means` and `errors`, with `length` pending sweeps of the epoch in `slot`.
 
     The diagnostics are those of each state's indicator, whose variance is p (1 - p). So they hold
     for frozen chains too. R-hat splits each chain into its epochs.
@@ -112,7 +124,7 @@ def _summarise(
         inverses[epoch] = 1 / max(epochs.sweeps[epoch] + length * (epoch == slot), 1)
     draws, batches, per_pending = chains * sweeps, chains * batches, 1 / max(length, 1)
     least_size, unmixed, apart = float(draws), 0.0, False
-    for state in range(len(means)):
+    for state in range(np.uint64(first), np.uint64(last)):
         total = by_batch = by_epoch = by_chain = 0.0
         for chain in range(chains):
             pending, own = epochs.pending[chain, state] if length else 0.0, 0.0

@@ -10,7 +10,8 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_lib_chains._chain import Chain, Flags, Floats, Integers, Sampler
 from beliefkit_lib_chains._effort import Options, draws_per_chain
-from beliefkit_lib_chains._tally import Tally
+from beliefkit_lib_chains._tally import Summary, Tally
+from beliefkit_lib_jit import Crew
 
 _R_HAT = 1.05
 _TOLERANCE = 0.003
@@ -22,6 +23,8 @@ _CAUTIOUS_NANOSECONDS = 5e6
 _FEWEST_EFFECTIVE = 400
 _CERTAIN = 1 - 1e-9
 _QUENCH = 1000.0
+_THREAD_NANOSECONDS = 2e5
+"""Less work than this is not worth handing to a thread."""
 
 
 class Task(ABC):
@@ -34,11 +37,16 @@ class Task(ABC):
     def __init__(self, sampler: Sampler, model: bk.Model, query: bk.Query, options: Options):
         self.sampler, self.model, self.query, self.options = sampler, model, query, options
         self.chains: list[Chain] = []
+        self._crews = Crew(1), Crew(query.threads)
         self.sweeps = 0
         self.moving = False
         """Whether some chain is past `sweeps`."""
         unlimited = query.time_limit is not None and not options.sweeps
         self.limit = 2**60 if unlimited else sampler.effort.sweeps(query, options)
+
+    def crew(self, sweeps: int) -> Crew:
+        """The threads among which to share out the chains, for so many sweeps' worth of work."""
+        return self._crews[sweeps * (100 + self.sampler.effort.nanoseconds) > _THREAD_NANOSECONDS]
 
     def beta(self) -> float:
         """The inverse temperature up to the next stop."""
@@ -61,7 +69,7 @@ class Marginals(Task):
 
     def __init__(self, sampler: Sampler, model: bk.Model, query: bk.Query, options: Options):
         super().__init__(sampler, model, query, options)
-        self._tally = Tally(sampler.effort.chains(query, options), sampler.entries)
+        self._tally = Tally(sampler.effort.chains(query, options), sampler.entries, query.threads)
         self.sums = self._tally.pending
         self._may_stop = bool(options.tolerance) or (
             options.tolerance is None and not options.sweeps
@@ -77,7 +85,9 @@ class Marginals(Task):
     def arrive(self) -> bool:
         self._tally.record(self.sweeps)
         if self._may_stop and self.sweeps == self._tally.closed >= self._earliest:
-            return self._diagnosed(final=True).status == "converged"
+            summary = self._tally.summary(self.sweeps)
+            if _agree(summary) and self._precise(summary.errors, summary.effective_sample_size):
+                return self._diagnosed(final=True).status == "converged"
         return False
 
     def estimate(self, *, final: bool = False) -> bk.Estimate | None:
@@ -110,7 +120,7 @@ class Marginals(Task):
         size = summary.effective_sample_size
         if jammed or (len(frozen) and not summary.errors.any()):
             size = min(size, len(self.chains))
-        agree = summary.r_hat <= _R_HAT and not summary.apart
+        agree = _agree(summary)
         compared = len(self.chains) > 1 and sampler.dispersed and sweeps >= _FEWEST_SWEEPS
         converged = compared and agree and not stuck.any() and self._precise(summary.errors, size)
         return bk.Estimate(
@@ -129,6 +139,10 @@ class Marginals(Task):
                 **sampler.details(self.chains),
             },
         )
+
+
+def _agree(summary: Summary) -> bool:
+    return summary.r_hat <= _R_HAT and not summary.apart
 
 
 class Samples(Marginals):
@@ -190,8 +204,9 @@ class Annealing(Task):
         return self.sweeps + 1
 
     def arrive(self) -> bool:
-        for chain in self.chains:
-            if (score := self.sampler.score(chain.states)) > self._best_score:
+        scores = self.crew(1).map(self.sampler.score, [chain.states for chain in self.chains])
+        for chain, score in zip(self.chains, scores, strict=True):
+            if score > self._best_score:
                 self._best, self._best_score = chain.states.copy(), score
         return False
 

@@ -9,7 +9,6 @@ change an answer.
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import repeat
 
 import attrs
@@ -19,14 +18,14 @@ from beliefkit_lib_chains._chain import Chain, Flags, Floats, Integers, Pace, Sa
 from beliefkit_lib_chains._effort import Options
 from beliefkit_lib_chains._tasks import Annealing, Marginals, Samples, Task
 from beliefkit_lib_chains.rng import stream
+from beliefkit_lib_jit import ticks
 
 __all__ = ["Chain", "Flags", "Floats", "Integers", "Pace", "Sampler", "run"]
 
 _TASKS: dict[str, type[Task]] = {"mar": Marginals, "sample": Samples, "map": Annealing}
-_TICK_SECONDS = 0.05
 _ROUND_NANOSECONDS = 2e7
-_THREAD_NANOSECONDS = 2e5
-"""Less work than this is not worth handing to a thread."""
+_LONG_ROUND = 4
+"""In usual rounds. One sweep of all chains of a large model can take longer."""
 _ANSWER_SECONDS_PER_STATE = 1e-7
 
 
@@ -43,43 +42,41 @@ def run(
         rng = stream(query.seed, number)
         task.chains.append(sampler.chain((yield from sampler.start(number, rng)), rng, sums))
         yield bk.Tick(estimate=task.estimate, note="starting the chains")
-    # Only in this thread does compiling stop the clock.
-    sampler.advance(task.chains[0], Pace(0, 0.0, 1.0, task.measuring))
-    due = -math.inf
-    with ThreadPoolExecutor(query.threads) as pool:
-        for _ in _steps(task, pool):
-            # Between rounds an estimate has every sweep, so a tick waits a little for that.
-            if (now := bk.now()) >= min(due, deadline) + _TICK_SECONDS * task.moving:
-                if now >= deadline and task.sweeps and (estimate := task.estimate()):
-                    yield attrs.evolve(estimate, status="time-limit")
-                    return
-                yield bk.Tick(estimate=task.estimate, progress=task.sweeps / task.limit)
-                due = bk.now() + _TICK_SECONDS
+
+    def tick() -> bk.Tick:
+        return bk.Tick(estimate=task.estimate, progress=task.sweeps / task.limit)
+
+    for due in ticks(_steps(task), tick):
+        if bk.now() >= deadline and task.sweeps and (estimate := task.estimate()):
+            yield attrs.evolve(estimate, status="time-limit")
+            return
+        yield due
     estimate = task.estimate(final=True)
     assert estimate
     yield estimate
 
 
-def _steps(task: Task, pool: Executor) -> Iterator[None]:
+def _steps(task: Task) -> Iterator[None]:
     """Bring all chains forward in rounds, and pause every few milliseconds."""
     sampler, threads = task.sampler, min(task.query.threads, len(task.chains))
-    nanoseconds = 100 + sampler.effort.nanoseconds
-    allowed = _ROUND_NANOSECONDS / nanoseconds
+    allowed = _ROUND_NANOSECONDS / (100 + sampler.effort.nanoseconds)
     stride = max(int(allowed * threads / len(task.chains)), 1)
     while True:
         until = min(task.next_stop(), task.sweeps + stride, task.limit)
-        pace = Pace(until, allowed, task.beta(), task.measuring)
-        width = threads if (until - task.sweeps) * nanoseconds > _THREAD_NANOSECONDS else 1
-        task.moving = True
+        pace, crew = (
+            Pace(until, allowed, task.beta(), task.measuring),
+            task.crew(until - task.sweeps),
+        )
+        # Between rounds an estimate has every sweep, so only a long round pauses on the way.
+        short = len(task.chains) <= _LONG_ROUND * allowed * threads
+        task.moving, width = True, len(task.chains) if short else crew.size
         for first in range(0, len(task.chains), width):
             group = task.chains[first : first + width]
             while group:
-                if len(group) == 1:
-                    sampler.advance(group[0], pace)
-                else:
-                    list(pool.map(sampler.advance, group, repeat(pace)))
+                crew.map(sampler.advance, group, repeat(pace))
                 group = [chain for chain in group if chain.clock[0] < until]
-                yield
+                if not short:
+                    yield
         task.sweeps, task.moving = until, False
         if task.arrive() or until == task.limit:
             return
