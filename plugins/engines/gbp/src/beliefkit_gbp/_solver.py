@@ -1,8 +1,8 @@
 """The run: which updates to make, when to stop, and what the answer may be called."""
 
 import math
-from collections.abc import Generator, Iterator
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from beliefkit_gbp._decoding import Decoder
 from beliefkit_gbp._layout import Compiled
 from beliefkit_gbp._options import Options
 from beliefkit_gbp._types import Floats, Integers, Pausing
+from beliefkit_lib_jit import ticks
 from beliefkit_lib_orders import Reduced, reduce
 
-_TICK_SECONDS = 0.05
 _DAMPING = 0.5
 _CHECK_EVERY = 20
 _PATIENCE = 150
@@ -25,7 +25,6 @@ _ASTRAY = 1.0
 _DECODING_GAP = 0.25
 
 Status = Literal["exact", "converged", "iteration-limit"]
-_Outcome = TypeVar("_Outcome")
 
 
 class _Stage(NamedTuple):
@@ -61,27 +60,23 @@ def _stiffness(damping: float | None, degrees: Integers, counts: Floats) -> Floa
 def solve(
     model: bk.FactorGraph, query: bk.Query, options: Options
 ) -> Iterator[bk.Tick | bk.Estimate]:
-    reduced = reduce(model, query.evidence)
-    building = choose(reduced, options, query.memory_limit)
-    kind, compiled = yield from _ticking(building, bk.Tick(note="building regions"))
-    run = _Run(reduced, kind, compiled, query.task, options)
-    yield from _ticking(run.beliefs.start(), bk.Tick(note="filling regions"))
+    tick, run = bk.Tick(note="building regions"), None
+
+    def build() -> Pausing[None]:
+        nonlocal tick, run
+        reduced = reduce(model, query.evidence)
+        kind, compiled = yield from choose(reduced, options, query.memory_limit)
+        tick, run = (
+            bk.Tick(note="filling regions"),
+            _Run(reduced, kind, compiled, query.task, options),
+        )
+        yield from run.beliefs.start()
+
+    yield from ticks(build(), lambda: tick)
+    assert run
     yield (tick := bk.Tick(estimate=run.estimate))
-    yield from _ticking(run.steps(), tick)
+    yield from ticks(run.steps(), lambda: tick)
     yield run.estimate()
-
-
-def _ticking(work: Pausing[_Outcome], tick: bk.Tick) -> Generator[bk.Tick, None, _Outcome]:
-    due = bk.now() + _TICK_SECONDS
-    try:
-        while True:
-            next(work)
-            if bk.now() >= due:
-                yield tick
-                due = bk.now() + _TICK_SECONDS
-    except StopIteration as stop:
-        outcome: _Outcome = stop.value
-        return outcome
 
 
 class _Run:

@@ -12,6 +12,7 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_lib_feasibility import Search
+from beliefkit_lib_jit import ticks
 from beliefkit_lib_orders import Reduced, reduce
 from beliefkit_trw import _passes
 from beliefkit_trw._decoding import decoded, reparametrised
@@ -21,7 +22,6 @@ from beliefkit_trw._planning import Options
 from beliefkit_trw._records import CURSOR, Graph, Numbers, State, Wholes
 
 _Ending = Literal["exact", "converged", "iteration-limit"]
-_TICK_SECONDS = 0.03
 _ROUNDING = 1e-14
 """What a bound is raised by, as a share of the magnitude of its terms."""
 _SAFE_ENTRY = 1e-140
@@ -45,12 +45,12 @@ def solve(
         run = (_MaxProduct if maximise else _SumProduct)(reduced, unary, layout, query, options)
         yield from run.steps()
 
-    due = bk.now() + _TICK_SECONDS
-    for _ in steps():
-        if bk.now() >= due:
-            progress = run.iterations / options.max_iterations if run else None
-            yield bk.Tick(estimate=run.estimate if run else None, progress=progress)
-            due = bk.now() + _TICK_SECONDS
+    def tick() -> bk.Tick:
+        if run is None:
+            return bk.Tick()
+        return bk.Tick(estimate=run.estimate, progress=run.iterations / options.max_iterations)
+
+    yield from ticks(steps(), tick)
     assert run
     yield run.estimate()
 
