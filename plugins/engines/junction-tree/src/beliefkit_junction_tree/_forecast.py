@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from numpy.typing import ArrayLike
 
 import beliefkit as bk
-from beliefkit_junction_tree import Options
+from beliefkit_junction_tree import Options, _batch_cost
 from beliefkit_lib_jit import LOAD_SECONDS
 
 _SCRATCH_BYTES = 2**20
@@ -33,6 +33,8 @@ last_orders: WeakKeyDictionary[bk.Context, KnownOrder] = WeakKeyDictionary()
 
 def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
     """Its `workings` are a `_planning.Workings`, or a plain list of variables to start from."""
+    if query.cases > 1:
+        return _batch_cost.cost(model, query, options)
     if query.context is None or query.context not in last_orders:
         rough = _rough_cost(model, query)
         if rough and rough.memory <= query.memory_limit:
