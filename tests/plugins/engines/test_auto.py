@@ -179,13 +179,17 @@ assert not {{"numba", "scipy", "beliefkit_junction_tree._forecast"}} & set(sys.m
 class TestWatchingAnExactEngine:
     def test_one_that_falls_behind_is_dropped_early(self, only, clock):
         slow = clock.exact("slow", 5, 500, progress=True)
-        only(clock.sampler("sampler", 0.21, 0.01), slow, clock.exact("slower", 6, 600))
+        only(clock.sampler("sampler", 0.21, 0.01), slow, clock.exact("slower", 15, 15))
         result = bk.infer(LAWN, time_limit=20)
         assert result.engine == "sampler"
         assert any(each.startswith("slow: dropped") for each in result.details["tried"])
         assert clock.spent_on("slow") < 3
         assert clock.spent_on("slower") == 0
         assert clock.spent_on("sampler") > 16
+
+    def test_the_next_is_tried_if_there_is_still_ample_time(self, only, clock):
+        only(LOOPY, clock.exact("slow", 1, 500, progress=True), clock.exact("honest", 5, 5))
+        assert bk.infer(LAWN, time_limit=20).engine == "honest"
 
     def test_one_that_keeps_pace_finishes_though_its_forecast_is_late(self, only, clock):
         only(LOOPY, clock.exact("steady", 25, 19, progress=True))

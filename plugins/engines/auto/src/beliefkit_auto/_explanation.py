@@ -53,7 +53,9 @@ def advice(roster: Roster) -> str:
         for name, error in roster.refusals.items()
         if name in exact and isinstance(error, bk.ResourceLimitError) and error.needed
     ]
-    more = f"a time limit above {format_seconds(roster.budget)} may give a better answer"
+    more = "a longer time limit may give a better answer"
+    if roster.query.time_limit is None:
+        more = f"a time limit above {format_seconds(roster.budget)} may give a better answer"
     needed, name, error = min(needs, default=(math.inf, "", None))
     if needed > _MOST_BYTES or _over_own_limit(roster, error):
         return more

@@ -23,7 +23,8 @@ def finalists(
         able = [each for each in able if not each.rough]
     able = sorted(able, key=lambda each: order.index(best[each]) if each in best else math.inf)
     if task in ("map", "mmap"):
-        return able[1:2], able
+        level = [each for each in able[2:3] if each in best and not trails(each, order)]
+        return able[1:2] + level, able
     # An engine that has yet to answer may be a sampler.
     hopeful = [each for each in able if (_mixes(best[each]) if each in best else each.anytime)]
     hopeful.sort(key=lambda each: _noise_in_a_second(best.get(each)))
@@ -33,6 +34,13 @@ def finalists(
     beaten = is_sampled(order[0]) and is_reliable(order[0]) if order else False
     steady = [each for each in others if each in best and not is_sampled(best[each])]
     return [*([] if beaten else steady[:1]), *hopeful[1:2]], hopeful + others
+
+
+def trails(spec: bk.EngineSpec, answers: list[Answer]) -> bool:
+    """Whether the engine has found assignments, and another engine a better one."""
+    own = max((each.score for each in answers if each.spec is spec), default=-math.inf)
+    best = max((each.score for each in answers), default=-math.inf)
+    return -math.inf < own < best and not math.isclose(own, best, abs_tol=1e-9)
 
 
 def good_enough(order: list[Answer]) -> bool:

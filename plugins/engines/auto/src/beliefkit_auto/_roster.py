@@ -38,7 +38,7 @@ class Roster:
             able = [each for each in able if each.ranks]
         else:  # Such an engine is there for its lists.
             able = [each for each in able if not (each.ranks and each.rough)]
-        self.approximate = sorted((each for each in able if not each.exact), key=self._expands)
+        self.approximate = sorted((each for each in able if not each.exact), key=self.expands)
         self.unasked = [each for each in able if each.exact and options.exact]
         self.unasked.sort(key=lambda each: (self._asking_seconds(each), -len(each.tasks)))
         self.exact: list[bk.Plan] = []
@@ -105,14 +105,14 @@ class Roster:
 
     def set_up_seconds(self, spec: bk.EngineSpec) -> float:
         """Roughly the shortest run that is of any use."""
-        return self.items * (_COMPILED if self._expands(spec) else _GLANCE)
+        return self.items * (_COMPILED if self.expands(spec) else _GLANCE)
 
-    def _kind(self, spec: bk.EngineSpec) -> tuple[bool, bool, bool]:
-        return spec.rough, spec.anytime and self.combines, self._expands(spec)
-
-    def _expands(self, spec: bk.EngineSpec) -> bool:
+    def expands(self, spec: bk.EngineSpec) -> bool:
         """Whether the engine would work on plain tables, and not on the model's own structure."""
         return isinstance(self.model, bk.FactorGraph) or not isinstance(self.model, spec.accepts)
+
+    def _kind(self, spec: bk.EngineSpec) -> tuple[bool, bool, bool]:
+        return spec.rough, spec.anytime and self.combines, self.expands(spec)
 
     def _quickest(self, most: float) -> bk.Plan | None:
         sure = [plan for plan in self.exact if not is_guess(plan) and work_seconds(plan) <= most]
@@ -133,13 +133,13 @@ class Roster:
             return True
         if best := self._quickest(self.allowed):
             return self._asking_seconds(spec) < self._seconds(best)
-        return not self._expands(spec) or self.items * _COMPILED < self.budget
+        return not self.expands(spec) or self.items * _COMPILED < self.budget
 
     def _asking_seconds(self, spec: bk.EngineSpec) -> float:
         """Roughly the time to load the engine and get its forecast. It can finish no sooner."""
         imported = not isinstance(spec.cost, bk.lazy)
         rate = _COMPILED if spec.startup else _INTERPRETED
-        reading = self.items * (rate if self._expands(spec) and not imported else _GLANCE)
+        reading = self.items * (rate if self.expands(spec) and not imported else _GLANCE)
         return reading + _IMPORT_SECONDS * (not imported) + (spec.startup() if spec.startup else 0)
 
 

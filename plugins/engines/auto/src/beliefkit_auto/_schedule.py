@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import beliefkit as bk
-from beliefkit_auto._finalists import finalists, good_enough
+from beliefkit_auto._finalists import finalists, good_enough, trails
 from beliefkit_auto._pool import ranked
 from beliefkit_auto._roster import Roster, is_guess, work_seconds
 from beliefkit_auto._runs import Runs
@@ -20,6 +20,10 @@ _LONG_TRY, _RIVAL = 0.6, 0.25
 """Of what is left."""
 _GROWTH = 1.5
 """An engine runs again only with this much more time."""
+_SET_UPS = 6
+"""An engine is passed over unless the time is this many times what it needs to get going."""
+_OVERRUN = 4
+"""An engine that ends by itself may take this many times its forecast."""
 _LEAST_SECONDS = 0.02
 _MARGIN, _MOST_MARGIN = 0.02, 0.05
 _SETTLING, _DOUBT = 0.1, 0.5
@@ -47,16 +51,17 @@ class Schedule:
         roster, runs = self._roster, self._runs
         if roster.combines:
             yield from self._openings(roster.surest())
+        end, first = self._end if self._limited else bk.now() + 2 * roster.allowed, True
         while not runs.solved and (plan := roster.surest()):
+            left = max(end - bk.now(), 0.0)
+            if not first and work_seconds(plan) > left / 2:
+                return
             roster.exact.remove(plan)
-            time = self._left() if self._limited else 2 * roster.allowed
-            needed = not (runs.best or roster.approximate)
-            stop = partial(_behind, math.inf if needed else time)
-            yield from runs.run(plan, time if self._limited else math.inf, stop)
+            stop = partial(_behind, left if runs.best or roster.approximate else math.inf)
+            yield from runs.run(plan, left if self._limited else math.inf, stop)
+            first = False
             if not self._limited:
                 self._end = bk.now() + self._budget
-            if plan.engine.spec not in runs.failed:
-                return  # One that is slower still would fare no better.
 
     def _openings(self, sure: bk.Plan | None) -> Iterator[bk.Tick]:
         """A first answer, and a short try of each engine that might soon be exact."""
@@ -84,27 +89,30 @@ class Schedule:
 
     def _first_run(self, spec: bk.EngineSpec) -> Iterator[bk.Tick]:
         roster, left, answered = self._roster, self._left(), self._runs.best is not None
-        if answered and roster.set_up_seconds(spec) > left / 3:
+        least = roster.set_up_seconds(spec)
+        if answered and _SET_UPS * least > left:
             return
+        share = (_BOUND if spec.rough else _PROBE) * self._budget
         if spec.anytime:
-            share = (_BOUND if spec.rough else _PROBE) * self._budget
-            yield from self._planned(spec, max(share, _LEAST_SECONDS, roster.set_up_seconds(spec)))
-        elif plan := roster.plan(spec, left / 2) if answered else roster.plan(spec):
-            # Starting again is a waste where even the quickest engine needs most of the time.
-            large = not answered and plan.cost and self._slot(plan) > left / 2
-            seconds = (
-                (_BOUND if spec.rough else 2 * _PROBE) * self._budget if answered else left / 2
-            )
-            seconds = max(seconds, 2 * roster.set_up_seconds(spec))
-            yield from self._briefly(plan, left if large else min(self._slot(plan), seconds))
+            yield from self._planned(spec, max(share, least, _LEAST_SECONDS))
+        elif not answered:
+            if plan := roster.plan(spec):
+                # Starting again is a waste where even the quickest engine needs most of the time.
+                large = plan.cost and work_seconds(plan) > left / 4
+                yield from self._briefly(plan, left if large else min(self._slot(plan), left / 2))
+        elif (plan := roster.plan(spec, left / 2)) and plan.fits_in(2 * left):
+            most = 2 * max(share, least) if roster.expands(spec) else left / 4
+            yield from self._briefly(plan, min(self._slot(plan), most))
 
     def _long_tries(self) -> Iterator[bk.Tick]:
         guesses = [each for each in self._roster.guesses() if self._may_gain(each.engine.spec)]
-        share = _LONG_TRY if self._finalists()[1] else 1.0
-        seconds = share * self._left() / max(len(guesses), 1)
-        for plan in guesses:
-            if self._open() and seconds >= self._roster.set_up_seconds(plan.engine.spec):
-                yield from self._runs.run(plan, min(seconds, self._left()))
+        for place, plan in enumerate(guesses):
+            spec, share = plan.engine.spec, 1.0
+            if self._finalists()[1]:
+                share = _RIVAL if trails(spec, self._runs.answers) else _LONG_TRY
+            seconds = share * self._left() / (len(guesses) - place)
+            if self._open() and seconds >= _SET_UPS * self._roster.set_up_seconds(spec):
+                yield from self._runs.run(plan, seconds)
 
     def _finals(self) -> Iterator[bk.Tick]:
         """Rivals have a second run. The favourite has the rest, and the next what it leaves."""
@@ -160,7 +168,7 @@ class Schedule:
         yield from runs.run(plan, max(seconds, self._left() / 2), enough)
 
     def _slot(self, plan: bk.Plan) -> float:
-        return max(2 * work_seconds(plan), _QUICK * self._budget, _LEAST_SECONDS)
+        return max(_OVERRUN * work_seconds(plan), _QUICK * self._budget, _LEAST_SECONDS)
 
     def _may_gain(self, spec: bk.EngineSpec) -> bool:
         """Whether a longer run could give what the last did not."""
