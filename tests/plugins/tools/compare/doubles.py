@@ -106,6 +106,23 @@ def dozes(model, query, options):
         yield bk.Tick()
 
 
+def waits(model, query, options):
+    for _ in dozes(model, query, options):
+        yield bk.Tick(estimate=lambda: _guess(model, options.p, None))
+
+
+def compiles_and_exits(model, query, options):
+    from beliefkit_lib_jit import kernel
+
+    def nothing():
+        pass
+
+    nothing.__module__, nothing.__qualname__ = "beliefkit", f"nothing_{os.getpid()}"
+    kernel(nothing)()
+    print("compiled", file=sys.stderr, flush=True)
+    os._exit(0)
+
+
 def spins(model, query, options):
     _spin(600)
 

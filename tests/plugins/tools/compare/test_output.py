@@ -53,9 +53,16 @@ def test_the_command_prints_the_librarys_rows_and_writes_its_files(environment, 
             run["metrics"]["sse"] for run in runs
         ]
     page = Page(report)
-    for words in ("Ranking", "against time", "against n", "exact marginals", "IsingModel → "):
+    for words in (
+        "Ranking",
+        "against time",
+        "against n",
+        "near zero",
+        "exact marginals",
+        "IsingModel → ",
+    ):
         assert words in page.text
-    assert ["fixed:p=0" in each for each in page.plot_texts()] == [True] * 3
+    assert ["fixed:p=0" in each for each in page.plot_texts()] == [True] * 4
 
 
 def test_by_default_all_engines_run_or_are_listed_as_skipped(offer, monkeypatch):

@@ -3,12 +3,14 @@
 import signal
 import subprocess
 import sys
+import threading
 
 import psutil
 import pytest
 from plugins.tools.compare.doubles import coins, logged, wait_for
 
-from beliefkit_compare import _watchdog, compare
+from beliefkit_compare import _watchdog, _workers, compare
+from plugins.tools.compare import doubles
 from support.command import INFER
 
 pytestmark = pytest.mark.usefixtures("with_doubles")
@@ -50,6 +52,28 @@ def test_spinning_is_ended_but_compiling_for_as_long_is_not(monkeypatch):
     assert len(times) > 2
     assert times == sorted(times)
     assert [point["sse"] for point in endless.trace] == pytest.approx([0.18] * len(times))
+
+
+def test_an_engine_that_waits_for_a_gpu_is_charged_wall_time(offer, monkeypatch):
+    monkeypatch.setattr(_watchdog, "IDLE_SECONDS", 0.5)
+    offer(
+        doubles.spec(doubles.waits, clock="wall"),
+        doubles.spec(doubles.sleeps, name="stuck", clock="wall"),
+    )
+    found = compare(coins(0.8), "waits", time_limit=1)
+    assert (found[0].status, found[0].clock) == ("time-limit", "wall")
+    assert found[0].seconds == pytest.approx(sum(found[0].wall_seconds.values()), abs=0.01)
+    assert "wall time for waits" in str(found)
+    assert "past the time limit" in compare(coins(0.8), "stuck", time_limit=0.01)[0].reason
+
+
+def test_that_kernels_are_compiled_is_said_once(offer, monkeypatch, tmp_path, capfd):
+    monkeypatch.setattr(_workers, "_first_to_compile", threading.Lock())
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    offer(doubles.spec(doubles.compiles_and_exits))
+    compare(coins(0.8), "compiles-and-exits", repeats=2, reference="none")
+    said = capfd.readouterr().err
+    assert (said.count("compiling kernels"), said.count("compiled\n")) == (1, 2)
 
 
 def test_the_memory_limit_covers_an_engine_and_its_children():

@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from beliefkit_compare._compare import compare
     from beliefkit_compare._comparison import Comparison
     from beliefkit_compare._metrics import Metrics
+    from beliefkit_compare._near_zero import Interval, NearZero, near_zero
     from beliefkit_compare._runs import Run
 
-__all__ = ["Case", "Comparison", "Metrics", "Run", "compare"]
+__all__ = ["Case", "Comparison", "Interval", "Metrics", "NearZero", "Run", "compare", "near_zero"]
 
 __getattr__ = bk.lazy_exports(
     __name__,
@@ -20,6 +21,7 @@ __getattr__ = bk.lazy_exports(
     _compare="compare",
     _comparison="Comparison",
     _metrics="Metrics",
+    _near_zero="Interval NearZero near_zero",
     _runs="Run",
 )
 

@@ -31,7 +31,7 @@ def compare(
     ] = None,
     task: Annotated[str, _flag("--task", "TASK", "mar, pr, map or mmap.")] = "mar",
     time_limit: Annotated[
-        float, _flag("--time-limit", "SECONDS", "CPU time for each run.")
+        float, _flag("--time-limit", "SECONDS", "CPU time for each run; on a GPU, wall time.")
     ] = _compare.TIME_LIMIT,
     repeats: Annotated[int, _flag("--repeats", "N", _REPEATS)] = 1,
     evidence: Annotated[str, _flag("--evidence", "auto|none|FILE", _EVIDENCE)] = "auto",
@@ -56,7 +56,8 @@ def compare(
         Path | None, _flag("--store", "FILE", "Keep finished runs here, and resume from them.")
     ] = None,
     retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Repeat the store's failed runs.")
+        bool,
+        typer.Option("--retry-failed", help="Repeat the store's failed runs and ground truths."),
     ] = False,
     rank_by: Annotated[
         str | None, _flag("--rank-by", "ERROR", "Such as kl.  [default: by task; sse for mar]")

@@ -11,6 +11,7 @@ from beliefkit.display import format_seconds, printable, table, to_json
 from beliefkit_compare import _tables
 from beliefkit_compare._cases import PathLike
 from beliefkit_compare._metrics import MAIN_ERROR, RESOLUTION
+from beliefkit_compare._near_zero import WIDTH, Closed, NearZero, near_zero_of
 from beliefkit_compare._ranking import (
     Difference,
     Mean,
@@ -72,6 +73,12 @@ class Comparison:
         """Whether two engines can be told apart, by a paired test at the 5% level."""
         return paired_test(self._of(first), self._of(second), chosen_metric(self.task, metric))
 
+    def near_zero(
+        self, engine: str, width: float = WIDTH, *, closed: Closed = "right"
+    ) -> NearZero | None:
+        """`near_zero` of an engine's marginals, over all runs with ground truth; None if none."""
+        return near_zero_of(self._of(engine), width, closed)
+
     def to_dict(self, metric: str | None = None) -> dict[str, Any]:
         """What `infer compare --json` prints."""
         return {
@@ -126,6 +133,8 @@ class Comparison:
         models = _tables.counted(len({run.model for run in self}), "model")
         repeats = _tables.counted(len({run.repeat for run in self}), "repeat")
         budget = f"{format_seconds(self.time_limit)} of CPU time a run"
+        if timed := ", ".join(dict.fromkeys(run.engine for run in self if run.clock == "wall")):
+            budget += f" (wall time for {printable(timed)})"
         threads = _tables.counted(self.threads, "thread")
         return f"Task {self.task}, {models}, {repeats}; at most {budget}, on {threads}"
 

@@ -3,9 +3,9 @@
 import math
 import pickle
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -16,6 +16,7 @@ from beliefkit.display import format_seconds
 from beliefkit_compare._metrics import Floats, Scored, marginal_errors
 from beliefkit_compare._versions import delegates, versions
 
+Clock = Literal["cpu", "wall"]
 NUMBERS = "log_z", "log_z_lower", "log_z_upper", "log_score", "log_score_lower", "log_score_upper"
 _TRACE_SPACING = 1.15
 """Each point of a trace is this much later than the last, so long runs keep short traces."""
@@ -26,6 +27,7 @@ class Job:
     """A question for `engine`, or if that is None, for the cheapest exact one.
 
     The model travels pickled, so a worker needs no disk and each run gets a fresh copy.
+    `guesses`: an exact engine whose forecast is a mere guess may be tried too.
     """
 
     model: bytes
@@ -35,16 +37,18 @@ class Job:
     engine: str | None
     time_limit: float
     memory_limit: int
+    clock: Clock = "cpu"
     via: tuple[str, ...] = ()
     seed: int = 0
     threads: int = 1
     exact_marginals: Floats | None = None
+    guesses: bool = True
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Outcome:
     """How a job ended. `status` is a result's, or `skipped`, `failed`, `too-large` (refused on
-    the engine's own forecast) or `impossible`. If `lost`, something outside ended the job.
+    the engine's own forecast) or `impossible`. If `lost`, the cause lay outside the job.
     """
 
     status: str
@@ -69,8 +73,12 @@ def perform(job: Job, started: Callable[[bk.Engine], object]) -> Outcome:
     model = pickle.loads(job.model)
     if job.engine is None:
         return _exact_answer(job, model, started)
+    spec = bk.configure(bk.EngineSpec, job.engine).spec
+    # Asked here, since a cluster's machines may have what the user's lacks.
+    if spec.unavailable and (reason := spec.unavailable()):
+        return Outcome(status="skipped", reason=f"it is unavailable: {reason}", lost=True)
     outcome = _run(job, _posed(job, job.engine, model), started)
-    return attrs.evolve(outcome, versions=versions(bk.split_options(job.engine)[0]))
+    return attrs.evolve(outcome, versions=versions(spec.name))
 
 
 def _posed(job: Job, name: str, model: bk.Model) -> bk.Engine:
@@ -105,7 +113,7 @@ def _run(job: Job, engine: bk.Engine, started: Callable[[bk.Engine], object]) ->
             warnings.simplefilter("default", bk.BeliefkitWarning)
             result = engine.run(
                 job.time_limit,
-                clock="cpu",
+                clock=job.clock,
                 progress=False,
                 watch=watch if job.engine else None,
                 advise=False,
@@ -164,20 +172,38 @@ def _exact_answer(job: Job, model: bk.Model, started: Callable[[bk.Engine], obje
         for spec in bk.engines()
         if job.task in spec.tasks and not (spec.on_request or delegates(spec))
     ]
-    left, reasons = job.time_limit, []
+    left, reasons, tried = job.time_limit, [], []
+    for plan, share in _in_order_of_trial(job, model, able):
+        name = plan.engine.spec.name
+        if left <= 0 or not (_guessed(plan) or plan.fits_in(left)):
+            reasons.append(f"{name} would take about {format_seconds(plan.seconds or 0)}")
+            continue
+        outcome = _run(
+            attrs.evolve(job, time_limit=share * left), _posed(job, name, model), started
+        )
+        if outcome.status in ("exact", "impossible"):
+            return attrs.evolve(outcome, versions=versions(name))
+        tried.append(f"{name} did not finish")
+        left -= sum((outcome.cpu_seconds or {}).values())
+    reason = "; ".join(reasons[:1] + tried) or "no exact engine fits"
+    return Outcome(status="skipped", reason=reason)
+
+
+def _in_order_of_trial(
+    job: Job, model: bk.Model, able: list[bk.EngineSpec]
+) -> Iterator[tuple[bk.Plan, float]]:
+    """Each plan, with its share of the time that is then left. Guesses come last, and split it."""
+    guesses: list[bk.Plan] = []
     for always_exact in (True, False):
-        names = [spec.name for spec in able if spec.exact == always_exact]
-        for plan in _exact_plans(job, model, names):
-            name = plan.engine.spec.name
-            if left <= 0 or not plan.fits_in(left):
-                reasons.append(f"{name} would take about {format_seconds(plan.seconds or 0)}")
-                continue
-            outcome = _run(attrs.evolve(job, time_limit=left), _posed(job, name, model), started)
-            if outcome.status in ("exact", "impossible"):
-                return attrs.evolve(outcome, versions=versions(name))
-            reasons.append(f"{name} did not finish")
-            left -= sum((outcome.cpu_seconds or {}).values())
-    return Outcome(status="skipped", reason=reasons[0] if reasons else "no exact engine fits")
+        plans = _exact_plans(job, model, [spec.name for spec in able if spec.exact == always_exact])
+        guesses += filter(_guessed, plans)
+        yield from ((plan, 1.0) for plan in plans if not _guessed(plan))
+    if job.guesses:
+        yield from ((plan, 1 / (len(guesses) - index)) for index, plan in enumerate(guesses))
+
+
+def _guessed(plan: bk.Plan) -> bool:
+    return bool(plan.cost and plan.cost.uncertain)
 
 
 def _exact_plans(job: Job, model: bk.Model, names: list[str]) -> list[bk.Plan]:

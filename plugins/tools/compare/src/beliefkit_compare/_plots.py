@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
@@ -17,6 +18,7 @@ from matplotlib.lines import Line2D
 
 from beliefkit.display import format_seconds, printable
 from beliefkit_compare._metrics import RESOLUTION
+from beliefkit_compare._near_zero import NearZero
 from beliefkit_compare._ranking import mean_of, values_of
 from beliefkit_compare._runs import Run
 from beliefkit_compare._tables import grouped
@@ -38,7 +40,7 @@ _STYLE: Any = {
 }
 _COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #6a3d9a #333333 #8c564b".split()  # noqa: SIM905
 _MARKERS = "osD^vP*X"
-_MOST_POINTS, _MOST_LETTERS, _PANELS_ACROSS = 4000, 40, 4
+_MOST_POINTS, _MOST_LETTERS, _PANELS_ACROSS, _MOST_ROWS = 4000, 40, 4, 12
 _Engines = Mapping[str, Sequence[Run]]
 
 
@@ -53,11 +55,45 @@ class Plot:
 
 def plots(engines: _Engines, metric: str) -> list[Plot]:
     """All figures that there is data for. `engines` has each one's runs, in the order of rank."""
+    with _styled():
+        found = [_against_time(engines, metric), *_sweeps(engines, metric), _marginals(engines)]
+    return [each for each in found if each]
+
+
+def near_zero_plot(analyses: Mapping[str, NearZero]) -> Plot | None:
+    """A row for each engine that misplaces some belief."""
+    erring = [
+        (name, found)
+        for name, found in analyses.items()
+        if any(each.correct < each.inferred for each in found.intervals)
+    ]
+    if not (shown := erring[:_MOST_ROWS]):
+        return None
+    with _styled():
+        figure = Figure((8.4, 1.9 * len(shown) + 0.4), layout="constrained")
+        rows = figure.subplots(len(shown), 2, squeeze=False)
+        for (name, found), (left, right) in zip(shown, rows, strict=True):
+            drawn = left, found.plot_errors(left), right, found.plot_distances(right)
+            left.set_title(_label(name), fontsize=9, loc="left", fontweight="bold")
+        keys = [key for axes in drawn for key in axes.get_legend_handles_labels()[0]]
+        figure.legend(handles=keys, loc="outside upper center", ncols=5)
+        svg = _svg(figure)
+    caption = (
+        "Left: where exact and inferred beliefs fall, and the mean error of each kind. Right: "
+        "inferred beliefs that are in the exact one's interval, in a smaller or in a higher one, "
+        "and how far up or down the exact one then is. The bar at 0 is for zeros alone. Engines "
+        "that put every belief in its interval are not drawn"
+    )
+    cut = f", and of the rest only the first {_MOST_ROWS}" * (len(erring) > _MOST_ROWS)
+    return Plot("Beliefs by interval", f"{caption}{cut}.", svg)
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        found = [_against_time(engines, metric), *_sweeps(engines, metric), _marginals(engines)]
-    return [each for each in found if each]
+        yield
 
 
 def _look(engines: _Engines, name: str) -> dict[str, Any]:
@@ -135,7 +171,8 @@ def _against_time(engines: _Engines, metric: str) -> Plot | None:
             spots = [run.seconds for run, _ in some], [max(error, floor) for _, error in some]
             axes.plot(*spots, ls="none", ms=3, alpha=0.25, mew=0, **look)
         axes.plot(times[-1], max(errors[-1], floor), ms=8, mec="white", mew=0.7, zorder=3, **look)
-    axes.set(xscale="log", xlabel="CPU time")
+    on_wall = any(own[0][0].clock == "wall" for own in scored.values())
+    axes.set(xscale="log", xlabel="CPU time" + " (on a GPU, wall time)" * on_wall)
     first, last = axes.get_xlim()
     axes.set_xlim(min(first, math.sqrt(first * last / 12)), max(last, math.sqrt(first * last * 12)))
     if last < 300 * first:

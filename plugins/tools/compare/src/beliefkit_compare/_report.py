@@ -8,7 +8,8 @@ import jinja2
 
 from beliefkit.display import printable
 from beliefkit_compare import _tables
-from beliefkit_compare._plots import plots
+from beliefkit_compare._near_zero import near_zero_of
+from beliefkit_compare._plots import near_zero_plot, plots
 from beliefkit_compare._ranking import by_engine, rank
 from beliefkit_compare._runs import Run
 
@@ -25,6 +26,7 @@ def page(runs: Sequence[Run], headline: str, task: str, metric: str) -> str:
     ]
     if len({run.model for run in runs}) > 1:
         tables.insert(0, _tables.by_model(runs, list(engines), metric))
+    small = {name: found for name, own in engines.items() if (found := near_zero_of(own))}
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["printable"] = printable
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
@@ -33,6 +35,8 @@ def page(runs: Sequence[Run], headline: str, task: str, metric: str) -> str:
         headline=headline,
         ranking=_tables.ranking(runs, standings, task, metric),
         plots=plots(engines, metric),
+        near_zero=_tables.near_zero(runs, small) if task == "mar" else None,
+        near_zero_plot=near_zero_plot(small),
         tables=[each for each in tables if each.rows],
         versions=sorted({each for run in runs for each in run.versions.items()}),
     )

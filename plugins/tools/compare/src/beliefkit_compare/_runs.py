@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import beliefkit as bk
 from beliefkit.display import format_seconds
 from beliefkit_compare._cases import Problem
-from beliefkit_compare._jobs import NUMBERS, Outcome
+from beliefkit_compare._jobs import NUMBERS, Clock, Outcome
 from beliefkit_compare._metrics import (
     RESOLUTION,
     Floats,
@@ -35,8 +35,9 @@ class Run:
     from `engine` if that handed the work on. `evidence`, `query` and `reference` say where those
     came from; without a `reference`, `reference_note` says why. `trace` has `cpu_seconds` and the
     metrics at points of the run. Runs with the same `sample` are not independent evidence about
-    other models. The two kinds of log-marginals cover the states that are scored, and like
-    `assignment` (state indices) are left out of `to_dict`.
+    other models. `clock` is the one that the budget was on: "wall" for an engine on a GPU, whose
+    trace then has wall time under that key too. The two kinds of log-marginals cover the states
+    that are scored, and like `assignment` (state indices) are left out of `to_dict`.
     """
 
     model: str
@@ -47,6 +48,7 @@ class Run:
     metrics: Metrics
     cpu_seconds: Mapping[str, float] | None
     wall_seconds: Mapping[str, float] | None
+    clock: Clock = "cpu"
     instance: str
     model_hash: str
     sample: str
@@ -80,8 +82,8 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        """The CPU time that counted against the budget: all but loading."""
-        return _charged(self.cpu_seconds)
+        """The time that counted against the budget: all but loading."""
+        return _charged(self, self.clock)
 
     def to_dict(self) -> dict[str, Any]:
         """What `infer compare --json` prints for it."""
@@ -96,6 +98,7 @@ class Attempt:
     engine: str
     repeat: int
     seed: int
+    clock: Clock
     outcome: Outcome
 
 
@@ -119,26 +122,27 @@ def scored_runs(
         return log_z_errors(found.get("log_z"), truth.log_z) | of_score
 
     for attempt in attempts:
-        outcome = attempt.outcome
+        outcome, seconds = attempt.outcome, _charged(attempt.outcome, attempt.clock)
         final = errors(outcome.numbers)
         final |= marginal_errors(outcome.log_marginals, truth.log_marginals, scored)
         if outcome.status == "exact" and _contradicts(final):
             bk.warn(f"{attempt.engine} claims an exact answer that {truth.source} contradicts")
         trace = [point | errors(point) for point in outcome.trace]
         if outcome.answered_by:
-            trace.append({"cpu_seconds": _charged(outcome.cpu_seconds), **outcome.numbers, **final})
+            trace.append({"cpu_seconds": seconds, **outcome.numbers, **final})
         cpu, wall = problem.load_seconds
         yield Run(
             model=name,
             engine=attempt.engine,
             repeat=attempt.repeat,
             status=outcome.status,
-            reason=outcome.reason or _overrun(outcome, budget),
+            reason=outcome.reason or _overrun(seconds, budget),
             metrics=Metrics(
                 **final, disagreement=None if truth.source else _disagreement(attempt, answers)
             ),
             cpu_seconds=outcome.cpu_seconds and {**outcome.cpu_seconds, "load": cpu},
             wall_seconds=outcome.wall_seconds and {**outcome.wall_seconds, "load": wall},
+            clock=attempt.clock,
             instance=name if isinstance(draw.source, bk.Model) else str(draw.source),
             model_hash=problem.model_hash,
             sample=sample,
@@ -167,12 +171,13 @@ def _contradicts(errors: Mapping[str, float]) -> bool:
     return max(errors.get(key, 0.0) for key in ("max_error", "log_z_error", "log_score_gap")) > 0.02
 
 
-def _charged(seconds: Mapping[str, float] | None) -> float:
+def _charged(timed: Run | Outcome, clock: Clock) -> float:
+    seconds = timed.wall_seconds if clock == "wall" else timed.cpu_seconds
     return sum(each for phase, each in (seconds or {}).items() if phase != "load")
 
 
-def _overrun(outcome: Outcome, budget: float) -> str | None:
-    if _charged(outcome.cpu_seconds) > budget + max(0.1 * budget, 0.2):
+def _overrun(seconds: float, budget: float) -> str | None:
+    if seconds > budget + max(0.1 * budget, 0.2):
         return f"it overran the time limit of {format_seconds(budget)}"
     return None
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import beliefkit as bk
 from beliefkit.display import to_json
 from beliefkit_compare._cases import Problem
-from beliefkit_compare._jobs import Job, Outcome
+from beliefkit_compare._jobs import Clock, Job, Outcome
 from beliefkit_compare._runs import Attempt, Run, scored_runs
 from beliefkit_compare._store import Entry, Store
 from beliefkit_compare._truth import Truth, find_truth
@@ -60,7 +60,9 @@ class Runner:
             outcome = Outcome(status="skipped", reason=reason)
         else:
             outcome = self._run(problem, truth, engine, seed)
-        return Attempt(engine=engine, repeat=repeat, seed=seed, outcome=outcome)
+        return Attempt(
+            engine=engine, repeat=repeat, seed=seed, clock=_clock(engine), outcome=outcome
+        )
 
     def _excuse(self, engine: str) -> str | None:
         spec, task = bk.configure(bk.EngineSpec, engine).spec, self.settings.task
@@ -80,6 +82,7 @@ class Runner:
             engine=engine,
             time_limit=settings.time_limit,
             memory_limit=settings.memory_limit,
+            clock=_clock(engine),
             via=settings.via,
             seed=seed,
             threads=settings.threads,
@@ -105,9 +108,14 @@ class Runner:
         return -math.inf if truth.impossible else truth.log_z
 
     def _exact(
-        self, problem: Problem, task: str, evidence: bk.Evidence, variables: tuple[int, ...] | None
+        self,
+        problem: Problem,
+        task: str,
+        evidence: bk.Evidence,
+        variables: tuple[int, ...] | None,
+        guesses: bool = True,
     ) -> Outcome:
-        key = digest([problem.model_hash, task, evidence, variables])
+        key = digest([problem.model_hash, task, evidence, variables, guesses])
         with self._locks.setdefault(key, threading.Lock()):
             if not (known := self._exact_answers.setdefault(key, [])):
                 job = Job(
@@ -118,6 +126,7 @@ class Runner:
                     engine=None,
                     time_limit=self.settings.reference_time_limit,
                     memory_limit=self.settings.memory_limit,
+                    guesses=guesses,
                 )
                 known.append(self._stored_or_performed(problem, job))
         return known[0]
@@ -127,11 +136,16 @@ class Runner:
             return self.perform(job)
         entry = _entry(problem, job)
         outcome = self.store.get(entry)
-        if outcome is None or (self.retry_failed and outcome.status == "failed"):
+        unlucky = ("failed",) if job.engine else ("failed", "skipped")
+        if outcome is None or (self.retry_failed and outcome.status in unlucky):
             outcome = self.perform(job)
             if not outcome.lost:
                 self.store.put(entry, outcome)
         return outcome
+
+
+def _clock(engine: str) -> Clock:
+    return bk.configure(bk.EngineSpec, engine).spec.clock
 
 
 def _entry(problem: Problem, job: Job) -> Entry:
@@ -147,6 +161,8 @@ def _entry(problem: Problem, job: Job) -> Entry:
         # The stored trace was scored against these.
         "reference_hash": digest(_rounded(job.exact_marginals)),
     }
+    if not job.guesses:
+        settings["guesses"] = False
     parts = [problem.model_hash, job.task, name, options, job.seed, settings, versions(name)]
     return Entry(
         key=digest(to_json(parts)),

@@ -1,11 +1,12 @@
 """What a comparison says, as tables of text for both the terminal and the page."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import attrs
 
 from beliefkit.display import format_seconds
+from beliefkit_compare._near_zero import WIDTH, NearZero
 from beliefkit_compare._ranking import Mean, Standing
 from beliefkit_compare._runs import Run
 
@@ -150,6 +151,36 @@ def _ranking_notes(runs: Sequence[Run], standings: Sequence[Standing], metric: s
         over = "samples of models" if several else "seeds of the engines, on these models only"
         notes.append(f"Intervals and paired tests are over {samples:,} independent {over}.")
     return notes
+
+
+def near_zero(runs: Sequence[Run], analyses: Mapping[str, NearZero]) -> Table:
+    """How far each engine's zeros and small beliefs can be trusted."""
+    rows = []
+    for engine, found in analyses.items():
+        small = found.smallest
+        counts = found.inferred_zeros, found.false_zeros, found.missed_zeros, small.inferred
+        too_small = f"{small.smaller:,} ({small.smaller / max(small.inferred, 1):.1%})"
+        errors = _error(small.precision_error), _error(small.recall_error)
+        rows.append(
+            [engine, *map("{:,}".format, counts), too_small, number(small.distance_up), *errors]
+        )
+    zeros = ["inferred zeros", "false zeros", "missed zeros"]
+    errors_of = ["too small", "distance up", "precision error", "recall error"]
+    notes = [
+        f"A small belief is in (0, {WIDTH}]. It is too small if the exact one is above that, on "
+        f"average by 'distance up' intervals of {WIDTH}. Precision error is the mean absolute "
+        "error of the beliefs that the engine calls small, and recall error of those that are.",
+        "Zeros are judged on the logs, so a belief that underflows is no zero. A solution file "
+        "that rounds small beliefs to 0 hides false zeros, and adds missed ones.",
+    ] * bool(rows)
+    if unknown := _names(run.model for run in runs if run.exact_log_marginals is None):
+        notes.append(
+            f"There is no exact answer for {unknown}, so small beliefs cannot be judged there. "
+            "Give --reference, or raise --reference-time-limit or --memory-limit."
+        )
+    elif not rows:
+        notes.append("No engine gave marginals to judge.")
+    return Table("Beliefs near zero", ["engine", *zeros, "small beliefs", *errors_of], rows, notes)
 
 
 def models(runs: Sequence[Run]) -> Table:

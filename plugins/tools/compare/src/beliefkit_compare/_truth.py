@@ -47,8 +47,13 @@ class Truth:
         return {"mar": self.log_marginals, "pr": self.log_z}.get(task, self.log_score) is not None
 
 
-def find_truth(problem: Problem, task: str, solve: Callable[[], Outcome], score: Scorer) -> Truth:
-    """The truth that the problem's case asks for. `solve` runs an exact engine."""
+def find_truth(
+    problem: Problem, task: str, solve: Callable[[bool], Outcome], score: Scorer
+) -> Truth:
+    """The truth that the problem's case asks for. `solve` runs an exact engine.
+
+    Its argument allows a try that may use all the time in vain, so a solution file comes first.
+    """
     given = problem.draw.case.reference
     if given is None or given == "none":
         return Truth(note="not asked for")
@@ -57,22 +62,29 @@ def find_truth(problem: Problem, task: str, solve: Callable[[], Outcome], score:
         if not truth.answers(task):
             raise bk.UsageError(f"{truth.source} holds no answer to task {task} that can be scored")
         return truth
-    truth = Truth.of(solve()) if given == "auto" else Truth(note="no solution file lies beside it")
-    if truth.source or truth.impossible:
+    paths = _solutions_beside(problem, task)
+    if given == "beside":
+        return _read(problem, task, paths, score) or Truth(note="no solution file lies beside it")
+    truth = Truth.of(solve(not paths))
+    if truth.source or truth.impossible or not paths:
         return truth
-    return _from_beside(problem, task, score) or truth
+    return _read(problem, task, paths, score) or Truth.of(solve(True))
 
 
-def _from_beside(problem: Problem, task: str, score: Scorer) -> Truth | None:
+def _solutions_beside(problem: Problem, task: str) -> list[PathLike]:
     # A solution beside a model answers the question that is posed by the other files beside it.
     if not _is_beside(problem, "evidence", problem.evidence_source):
-        return None
+        return []
     if task == "mmap" and not _is_beside(problem, "query", problem.query_source):
-        return None
+        return []
+    return [path for path in beside(problem.draw, "result") if _is_for(path, task)]
+
+
+def _read(problem: Problem, task: str, paths: list[PathLike], score: Scorer) -> Truth | None:
     found = []
-    for path in beside(problem.draw, "result"):
+    for path in paths:
         solution = bk.load_solution(path, problem.model)
-        if solution.status in (None, "exact") and _is_for(path, task):
+        if solution.status in (None, "exact"):
             found.append(_checked(problem, task, solution, os.fspath(path), score))
     if not (truth := next((each for each in found if each.answers(task)), None)):
         return None

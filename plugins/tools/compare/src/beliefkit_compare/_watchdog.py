@@ -84,6 +84,8 @@ class Watchdog:
             charged = sum(beat.wall.values()) - sum(self.beat.wall.values())
             if not beat.wall or charged < (beat.time - self.beat.time) / 2:
                 self._free_memory += self._memory - self._beat_memory
+            if self._job.clock == "wall":
+                self._worked += max(charged, 0.0)  # Waiting for a GPU is work, and is charged.
             self.beat, self._heard = beat, True
             self._beat_cpu, self._beat_memory = cpu, self._memory
         if self._worked >= IDLE_SECONDS / 10:
@@ -98,7 +100,8 @@ class Watchdog:
         return None
 
     def _hung(self) -> str | None:
-        budget, charged = self._job.time_limit, sum(self.beat.cpu.values())
+        phases = self.beat.wall if self._job.clock == "wall" else self.beat.cpu
+        budget, charged = self._job.time_limit, sum(phases.values())
         allowed = 2 * budget + GRACE_SECONDS
         if charged > allowed or charged + self._cpu - self._beat_cpu > allowed + SILENT_SECONDS:
             return f"hung: it ran on far past the time limit of {format_seconds(budget)}"

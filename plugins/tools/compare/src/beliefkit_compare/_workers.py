@@ -1,5 +1,6 @@
 """Worker processes on this machine, each of which can be lost at the price of one run."""
 
+import io
 import os
 import pickle
 import queue
@@ -25,6 +26,9 @@ _THREAD_SETTINGS = (
     "NUMBA_NUM_THREADS",
 )
 _FROM_OUTSIDE = "SIGKILL", "SIGTERM", "SIGHUP", "SIGINT"
+_COMPILING = "compiling kernels"
+_first_to_compile = threading.Lock()
+"""Taken for good by the first worker that says so: each would, and once is enough."""
 
 
 class Workers:
@@ -76,6 +80,7 @@ class _Worker:
             [sys.executable, "-P", "-c", "from beliefkit_compare._serve import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env=settings,
             start_new_session=True,
         )
@@ -90,6 +95,8 @@ class _Worker:
         self._messages: queue.SimpleQueue[Beat | Outcome | EOFError] = queue.SimpleQueue()
         self.reusable = False
         threading.Thread(target=self._listen, daemon=True).start()
+        self._relay = threading.Thread(target=self._pass_on_stderr, daemon=True)
+        self._relay.start()
         self._send(plugins)
 
     @property
@@ -133,6 +140,7 @@ class _Worker:
             self._guard.communicate(b".")
             self._process.kill()
             self._process.wait()
+            self._relay.join(timeout=1)
             assert self._process.stdin
             with suppress(OSError):
                 self._process.stdin.close()
@@ -153,6 +161,15 @@ class _Worker:
         with suppress(OSError):  # The listener reports a process that has died.
             pickle.dump(message, self._process.stdin)
             self._process.stdin.flush()
+
+    def _pass_on_stderr(self) -> None:
+        assert self._process.stderr
+        with io.TextIOWrapper(self._process.stderr, errors="replace") as lines:
+            for line in lines:
+                repeated = line.startswith(_COMPILING) and not _first_to_compile.acquire(False)
+                if sys.stderr and not repeated:
+                    with suppress(OSError, ValueError):  # The pipe must be drained regardless.
+                        sys.stderr.write(line)
 
     def _listen(self) -> None:
         assert self._process.stdout
