@@ -1,42 +1,35 @@
-"""The library's front door: an engine on one model."""
+"""The library's front door: the question put to an engine."""
 
-import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from numbers import Integral, Real
 
 import attrs
 from numpy.typing import ArrayLike
 
-from beliefkit._answers import to_result
-from beliefkit._cases import Answers, checked_weights, completed, with_evidence
-from beliefkit._clock import Clock, ClockKind, off_clock
-from beliefkit._context import Context
+from beliefkit._cases import Answers, checked_weights, with_evidence
+from beliefkit._clock import Clock, ClockKind
+from beliefkit._driver import Driver
 from beliefkit._errors import (
-    BeliefkitError,
-    ImpossibleEvidenceError,
-    NotApplicableError,
     ResourceLimitError,
     UnknownNameError,
     UsageError,
 )
 from beliefkit._evidence import Evidence, Likelihoods, Observations
 from beliefkit._files import generate, is_generator, load
-from beliefkit._joints import Joint, all_joints, checked_scope, factor_groups, least_certain
-from beliefkit._loop import Moment, drive, progress_bar
+from beliefkit._joints import Joint, checked_scope, factor_groups
+from beliefkit._loop import Moment, progress_bar
 from beliefkit._memory import default_memory_limit
 from beliefkit._models.base import Model
 from beliefkit._plans import Plan
-from beliefkit._protocol import TASKS, Estimate, Query, Status
-from beliefkit._registry import configure, engines
+from beliefkit._protocol import TASKS, Query
+from beliefkit._registry import configure
 from beliefkit._results import Result
-from beliefkit._routes import Route, Search
 from beliefkit._source import PathLike
 from beliefkit._specs import EngineSpec
 from beliefkit._variables import Key
-from beliefkit._views import Marginals
 from beliefkit.display import parse_bytes
 
 
@@ -68,7 +61,7 @@ class Engine:
         memory_limit: float | str | None = None,
         format: str | None = None,
     ) -> None:
-        self._engine = configure(EngineSpec, engine, options)
+        configured = configure(EngineSpec, engine, options)
         known = {each: each for each in TASKS}
         if (chosen := known.get(str(task).lower())) is None:  # type: ignore[call-overload]
             raise UnknownNameError.among("task", task, TASKS)
@@ -85,11 +78,10 @@ class Engine:
             if memory_limit is None
             else parse_bytes(memory_limit),
         )
-        self._timer = self._loading = Clock()
-        with self._loading.running("load"):
+        with (loading := Clock()).running("load"):
             self.model, evidence = _opened(model, format)
-        self._via_names = [via] if isinstance(via, str) else list(via)
-        self._via: tuple[Route, Context] | None = None
+        forced = [via] if isinstance(via, str) else list(via)
+        self._driver = Driver(configured, self.model, forced, loading)
         self.result: Result | None = None
         """The last run's result, until the question changes."""
         if evidence:
@@ -133,10 +125,7 @@ class Engine:
 
     def plan(self, time_limit: float | None = None, *, advise: bool = True) -> Plan:
         """The route and the forecast for the present question. Printing it explains them."""
-        query = self._asked(time_limit)
-        with self._explained(query, advise):
-            via, context = self._start()
-            return context.plan(self._engine, query).resolved().after(via, self.model.size)
+        return self._driver.plan(self._asked(time_limit), advise=advise)
 
     def run(
         self,
@@ -157,11 +146,12 @@ class Engine:
         if clock not in ("wall", "cpu"):
             raise UnknownNameError.among("clock", clock, ["wall", "cpu"])
         query, self.result = self._asked(time_limit), None
-        with self._explained(query, advise), self._timed(clock), ExitStack() as stack:
+        with ExitStack() as stack:
             watchers: list[Callable[[Moment], object]] = [watch] if watch else []
             if progress or (progress is None and sys.stderr and sys.stderr.isatty()):
                 watchers.append(stack.enter_context(progress_bar(time_limit)))
-            self.result = self._with_joints(query, watchers)
+            result = self._driver.run(query, clock, watchers, advise=advise)
+        self.result = result if self._listed else attrs.evolve(result, solutions=None)
         return self.result
 
     def run_cases(
@@ -177,26 +167,8 @@ class Engine:
         if self._listed or query.joints:
             raise UsageError("many cases give marginals, log Z or one best assignment each")
         rows = with_evidence(checked_weights(weights, variables), query.evidence, variables)
-        many = attrs.evolve(
-            query,
-            evidence=Evidence(),
-            cases=max(expected, len(rows), 2),
-            time_limit=time_limit and time_limit * max(expected, len(rows), 2),
-        )
-        given, context = None, self._start()[1]
-        if self._engine.spec.batch:
-            # A case's own evidence can bring within reach what is too hard without any.
-            refusals = ImpossibleEvidenceError, NotApplicableError, ResourceLimitError
-            with suppress(*refusals), self._timed("wall"):
-                if (plan := context.plan(self._engine, many)).fits_in(many.time_limit or math.inf):
-                    given = context.solve_cases(plan, many, rows)
-
-        def run(evidence: Evidence) -> Result:
-            one = attrs.evolve(query, evidence=evidence)
-            with self._explained(one, advise=False), self._timed("wall"):
-                return self._answer(one, [])
-
-        return completed(given, rows, variables, query, run)
+        many = attrs.evolve(query, evidence=Evidence(), cases=max(expected, len(rows), 2))
+        return self._driver.run_cases(many, rows)
 
     def joint(self, *variables: Key | Iterable[Key], time_limit: float | None = None) -> Joint:
         """The joint posterior of a few variables, given the present evidence."""
@@ -209,7 +181,7 @@ class Engine:
 
     def seconds(self, clock: ClockKind = "cpu") -> dict[str, float]:
         """By phase, of the run in progress or else the last one. Another thread may ask."""
-        return self._timer.read(clock)
+        return self._driver.clock.read(clock)
 
     def beliefs(self, variable: Key) -> dict[str, float]:
         """`{state: probability}` for one variable, from the last run."""
@@ -224,59 +196,7 @@ class Engine:
         members = tuple(sorted({index for scope in scopes for index in scope}))
         query = attrs.evolve(self._asked(limit), task="mar", solutions=1)
         query = attrs.evolve(query, variables=members, joints=scopes)
-        with self._explained(query, advise=True), self._timed("wall"):
-            return self._with_joints(query, []).joints or []
-
-    def _with_joints(self, query: Query, watchers: list[Callable[[Moment], object]]) -> Result:
-        if not query.joints:
-            return self._answer(query, watchers)
-        # Half of the time is kept for joints that the engine does not give by itself.
-        query = attrs.evolve(query, time_limit=query.time_limit and query.time_limit / 2)
-        result = self._answer(query, watchers)
-        joints = all_joints(self.model.variables, query, result.joints or (), self._conditional)
-        return attrs.evolve(
-            result,
-            joints=joints,
-            status=least_certain([result.status, *(joint.status for joint in joints)]),
-            cpu_seconds=self.seconds("cpu"),
-            wall_seconds=self.seconds("wall"),
-        )
-
-    def _conditional(self, query: Query) -> tuple[Marginals, Status]:
-        result = self._answer(query, [])
-        if result.status == "interrupted":
-            raise KeyboardInterrupt
-        assert result.marginals is not None
-        return result.marginals, result.status
-
-    def _answer(self, query: Query, watchers: list[Callable[[Moment], object]]) -> Result:
-        """One run, on the clock that is running."""
-        started = self._timer.spent()
-
-        def left() -> Query:
-            if query.time_limit is None:
-                return query
-            spent = self._timer.spent() - started
-            return attrs.evolve(query, time_limit=max(query.time_limit - spent, 0.0))
-
-        def finish(estimate: Estimate, status: Status) -> Result:
-            with off_clock():
-                result = to_result(estimate, status, self.model, via, query, self._timer)
-            wanted = self._listed or result.solutions is None
-            return result if wanted else attrs.evolve(result, solutions=None)
-
-        via, context = self._start()
-        plan = context.plan(self._engine, left())
-        return drive(context.solve(plan, left()), finish, watchers)
-
-    def _timed(self, kind: ClockKind) -> AbstractContextManager[None]:
-        timer = Clock(kind)
-        timer.cpu["load"], timer.wall["load"] = (
-            self._loading.cpu["load"],
-            self._loading.wall["load"],
-        )
-        self._timer = timer
-        return timer.running("solve")
+        return self._driver.run(query, advise=True).joints or []
 
     def _scopes(self, groups: Iterable[Iterable[Key]]) -> tuple[tuple[int, ...], ...]:
         return tuple(checked_scope(self.model.variables, self._indices(each)) for each in groups)
@@ -297,37 +217,6 @@ class Engine:
         ):
             raise ResourceLimitError(f"{self._query.solutions:,} solutions would not fit in memory")
         return attrs.evolve(self._query, time_limit=time_limit) if time_limit else self._query
-
-    def _start(self) -> tuple[Route, Context]:
-        if self._via is None:
-            route = Search(self._query.memory_limit).forced(self.model, self._via_names)
-            self._via = route, Context(route.model)
-        return self._via
-
-    @contextmanager
-    def _explained(self, query: Query, advise: bool) -> Iterator[None]:
-        try:
-            yield
-        except ImpossibleEvidenceError as error:
-            cause = "the evidence has probability zero under the model"
-            if not query.evidence:
-                cause = (
-                    "every assignment has weight zero (Z = 0): the model defines no distribution"
-                )
-            raise ImpossibleEvidenceError(str(error) or cause) from None
-        except (NotApplicableError, ResourceLimitError) as error:
-            if self._via is None or not advise:
-                raise
-            able = ", ".join(self._alternatives(self._via[1], query))
-            advice = f"Engines that would run: {able}" if able else "No other engine would run."
-            raise type(error)(f"{error}\n{advice}") from None
-
-    def _alternatives(self, context: Context, query: Query) -> Iterator[str]:
-        for spec in engines():
-            if spec is not self._engine.spec and not spec.on_request:
-                with suppress(BeliefkitError):
-                    exact = context.plan(spec.name, query).exact
-                    yield f"{spec.name} ({'exact' if exact else 'approximate'})"
 
 
 def _opened(model: Model | PathLike, format: str | None) -> tuple[Model, Evidence]:

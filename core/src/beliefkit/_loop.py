@@ -3,7 +3,7 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -36,7 +36,7 @@ class Moment:
 def drive(
     ticks: Generator[Tick | Estimate, None, None],
     finish: Callable[[Estimate, Status], Result],
-    watchers: list[Callable[[Moment], object]],
+    watchers: Sequence[Callable[[Moment], object]],
 ) -> Result:
     """Run to the end, or to Ctrl-C, which gives the best answer so far if there is one."""
     interrupted = threading.Event()
