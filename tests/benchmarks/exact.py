@@ -1,67 +1,100 @@
-"""All marginals by `junction-tree`, from the loaded model, conversion and order search included.
+"""Exact marginals by `junction-tree`, from the loaded model, conversion and order search included.
 
-The peer is pyAgrum's LazyPropagation on one thread, in a process of its own that may use 6 GB.
+The peer is the fastest on each case of pyAgrum (two whole-tree methods, and two per variable) and
+pgmpy (per variable), on one thread and within 6 GB. A method is cut off once it is clearly beaten.
+Memory is a whole process's peak, against the limit and 1.3 times the plan plus the interpreter.
 """
 
-import gzip
-import resource
 import statistics
-import tempfile
-from pathlib import Path
+import time
+import warnings
 
 import beliefkit as bk
-from benchmarks.measure import Row, at_least, at_most, best_cpu_seconds, in_fresh_process
+from benchmarks import _exact_peers
+from benchmarks.measure import (
+    Row,
+    at_least,
+    at_most,
+    best_cpu_seconds,
+    in_fresh_process,
+    peak_megabytes,
+)
 from support.corpus import CORPUS
 
+ENGINE = "junction-tree"
 NETWORKS = [
     *("alarm", "barley", "diabetes", "hailfinder", "insurance", "link", "mildew"),
     *("munin1", "munin2", "munin3", "munin4", "pigs", "water"),
 ]
-WIDE_MODELS = ["Grids_15", "Grids_18", "ObjectDetection_13"]
-PEER_BYTES = 6 * 10**9
+PEDIGREE_SECONDS = {"pedigree23": 20, "pedigree37": 20, "pedigree38": 300}
+MEMORY_CASES = [
+    ("uai/Grids_15.uai.gz", "mar", 4000),
+    ("uai/Grids_15.uai.gz", "map", 500),
+    ("uai/Grids_18.uai.gz", "mar", 600),
+    ("uai/Grids_18.uai.gz", "pr", 400),
+    ("uai/ObjectDetection_13.uai.gz", "mar", 4000),
+    ("bif/munin1.bif.gz", "map", 400),
+    ("ergo/pedigree37.erg.gz", "mar", 400),
+]
+THREAD_CASES = [("uai/Grids_15.uai.gz", "mar"), ("ergo/pedigree38.erg.gz", "pr")]
 
 
-def marginals(model):
-    return bk.infer(model, "mar", "junction-tree", memory_limit="4GB")
+def load(path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", bk.BeliefkitWarning)  # Pedigrees fold evidence into rows.
+        return bk.load(CORPUS / path)
 
 
-def our_seconds(path, repeats):
-    model = bk.load(path)
-    return best_cpu_seconds(lambda _: marginals(model), repeats=repeats)
+def our_seconds(name, observed):
+    model = load(f"bif/{name}.bif.gz")
+    evidence = bk.load_evidence(CORPUS / f"bif/{name}.evid.json", model) if observed else None
+    return best_cpu_seconds(lambda _: bk.infer(model, "mar", ENGINE, evidence=evidence))
 
 
-def peer_seconds(path):
-    import pyagrum
+def one_run(path, task, megabytes):
+    """Its CPU seconds, the planned MB, and the MB of a process that has run a small model."""
+    bk.infer("spin-glass:n=3", task, ENGINE)
+    engine = bk.Engine(ENGINE, load(path), task, memory_limit=megabytes * 1e6)
+    interpreter, planned = peak_megabytes(), engine.plan().cost.memory / 1e6
+    return sum(engine.run().cpu_seconds.values()), planned, interpreter
 
-    def posteriors(network):
-        inference = pyagrum.LazyPropagation(network)
-        inference.setNumberOfThreads(1)
-        inference.makeInference()
-        return [inference.posterior(node) for node in network.nodes()]
 
-    pyagrum.setNumberOfThreads(1)
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, "network.bif")
-        plain.write_bytes(gzip.decompress(Path(path).read_bytes()))
-        network = pyagrum.loadBN(str(plain))
-    resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
-    return best_cpu_seconds(posteriors, lambda: network)
+def wall_seconds(model, task, threads):
+    start = time.perf_counter()
+    bk.infer(model, task, ENGINE, threads=threads, memory_limit="4GB")
+    return time.perf_counter() - start
+
+
+def speed_rows():
+    peers, _ = in_fresh_process(_exact_peers.fastest_on, NETWORKS)
+    for observed in (False, True):
+        suffix, pairs = " with evidence" * observed, []
+        for name in NETWORKS:
+            seconds, method = peers[name][observed]
+            pairs.append((1000 * our_seconds(name, observed), 1000 * seconds))
+            yield at_least(1, name + suffix, "ms", *pairs[-1], method)
+        means = map(statistics.geometric_mean, zip(*pairs, strict=True))
+        yield at_least(5, f"geometric mean of {len(pairs)}{suffix}", "ms", *means, "the fastest")
 
 
 def rows():
-    marginals(bk.load(CORPUS / "bif" / "munin2.bif.gz"))  # Compiles.
-    both = []
-    for name in NETWORKS:
-        path = CORPUS / "bif" / f"{name}.bif.gz"
-        ours, peer = 1000 * our_seconds(path, 5), in_fresh_process(peer_seconds, path)
-        if peer:
-            both.append((ours, 1000 * peer[0]))
-            yield at_least(1, name, "ms", *both[-1], "pyAgrum")
-        else:
-            yield Row(name, "ms", ours, None, "pyAgrum")
-    if both:
-        means = map(statistics.geometric_mean, zip(*both, strict=True))
-        yield at_least(3, f"geometric mean of {len(both)}", "ms", *means, "pyAgrum")
-    for name in WIDE_MODELS:
-        _, megabytes = in_fresh_process(our_seconds, CORPUS / "uai" / f"{name}.uai.gz", 1)
-        yield at_most(4000, f"{name}, peak memory", "MB", megabytes)
+    for task in ("mar", "map"):  # Compiles.
+        bk.infer(load("bif/munin1.bif.gz"), task, ENGINE)
+    yield from speed_rows()
+    for name, limit in PEDIGREE_SECONDS.items():
+        (seconds, _, _), peak = in_fresh_process(one_run, f"ergo/{name}.erg.gz", "mar", 4000)
+        yield at_most(limit, name, "s", seconds)
+        yield at_most(4000, f"{name}, peak memory", "MB", peak)
+    for path, task, limit in MEMORY_CASES:
+        (_, planned, interpreter), peak = in_fresh_process(one_run, path, task, limit)
+        name = f"{path.split('/')[1].split('.')[0]}, {task}, limit {limit} MB, plan {planned:.0f} MB"
+        yield at_most(round(min(limit, 1.3 * planned + interpreter)), name, "MB", peak)
+    for path, task in THREAD_CASES:
+        model, name = load(path), path.split("/")[1].split(".")[0]
+        two, one = (min(wall_seconds(model, task, count) for _ in range(2)) for count in (2, 1))
+        yield at_least(1.6, f"{name}, {task}, two threads", "s wall", two, one, "one thread")
+    engine = bk.Engine(ENGINE, load("uai/Grids_15.uai.gz"), "pr")
+    states = iter([0, 1] * 4)
+    changed = best_cpu_seconds(lambda _: engine.run(), lambda: engine.observe({200: next(states)}))
+    fresh = best_cpu_seconds(lambda _: bk.infer(engine.model, "pr", ENGINE, evidence={200: 0}))
+    yield Row("Grids_15, pr, one observation changed", "s", changed, fresh, "a new engine")

@@ -1,6 +1,8 @@
+import gc
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,7 +11,8 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import beliefkit as bk
-from beliefkit_junction_tree import _layout, _planning, _solver
+from beliefkit_junction_tree import _layout, _matrices, _ordering, _running, _trees
+from beliefkit_junction_tree._alignment import Cutting
 from support import strategies, truth
 
 ENGINE = "junction-tree"
@@ -51,14 +54,169 @@ def test_equals_enumeration(task, question):
 
 
 @pytest.mark.parametrize(
-    ("block", "tick"), [(_layout.BLOCK, _solver.TICK_WORK), (64, 3000), (2, 200)]
+    ("block", "tick", "cutting"),
+    [
+        (_layout.BLOCK, _running.TICK_WORK, _running.CUTTING),
+        (64, 3000, Cutting(large=200, piece=100, scratch=1000)),
+        (2, 2000, Cutting(large=16, piece=16, scratch=100)),
+    ],
 )
 @given(model=wide_graphs())
-def test_equals_enumeration_however_the_work_is_cut_up(monkeypatch, block, tick, model):
+def test_equals_enumeration_however_the_work_is_cut_up(monkeypatch, block, tick, cutting, model):
     monkeypatch.setattr(_layout, "BLOCK", block)
-    monkeypatch.setattr(_solver, "TICK_WORK", tick)
+    monkeypatch.setattr(_running, "TICK_WORK", tick)
+    monkeypatch.setattr(_running, "CUTTING", cutting)
     for task in ("mar", "map"):
         truth.assert_matches_enumeration(ENGINE, model, None, task)
+
+
+@given(model=wide_graphs())
+def test_threads_change_no_bit(monkeypatch, model):
+    monkeypatch.setattr(_layout, "BLOCK", 16)
+    monkeypatch.setattr(_running, "CUTTING", Cutting(large=256, piece=32, scratch=500))
+    if three := truth.assert_matches_enumeration(ENGINE, model, None, "mar", threads=3):
+        one = bk.infer(model, "mar", ENGINE)
+        assert one.log_z == three.log_z
+        assert np.array_equal(one.marginals.log_values, three.marginals.log_values)
+
+
+def test_engines_are_safe_in_separate_threads():
+    def marginals(scale):
+        engine = bk.Engine(ENGINE, spin_glass(11, scale), threads=2)
+        engine.run()
+        engine.observe({0: 1})
+        return engine.run().marginals.log_values
+
+    scales = [0.5, 1.0, 2.0, 100.0] * 2
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(marginals, scales)), [*map(marginals, scales)])
+
+
+@pytest.mark.parametrize(("scale", "zeros"), [(1.0, 0.0), (60.0, 0.3)])
+@pytest.mark.parametrize("seed", range(6))
+def test_products_of_matrices_equal_enumeration(monkeypatch, seed, scale, zeros):
+    monkeypatch.setattr(_running, "CUTTING", Cutting(large=1, piece=2**14, scratch=2**10))
+    monkeypatch.setattr(_matrices, "LEAST_CELLS", 1)
+    monkeypatch.setattr(_matrices, "_PART_ENTRIES", 1)
+    monkeypatch.setattr(_matrices, "room_for", lambda tree: 10**6)
+    ways, contract = set(), _matrices.contract
+    monkeypatch.setattr(
+        _matrices, "contract", lambda *given: ways.add(given[2].upward) or contract(*given)
+    )
+    rng, sizes = np.random.default_rng(seed), np.array([6, 7, 5, 6, 8, 2])
+    scopes = [[i, (i + 1) % 5, 5][: 2 + (seed + i) % 2] for i in range(5)] + [[1], [3], [0, 5]]
+    shapes = [(scope, sizes[scope]) for scope in (rng.permutation(each) for each in scopes)]
+    factors = [
+        (scope.tolist(), np.where(rng.random(shape) < zeros, -np.inf, rng.normal(0, scale, shape)))
+        for scope, shape in shapes
+    ]
+    truth.assert_matches_enumeration(ENGINE, bk.FactorGraph(sizes, factors), None, "mar", threads=2)
+    assert ways == {True, False} or zeros
+
+
+@given(question=strategies.with_evidence(wide_graphs() | strategies.forests()))
+def test_equals_enumeration_with_messages_computed_twice(monkeypatch, question):
+    place = _trees.place
+    monkeypatch.setattr(_trees, "place", lambda *given, **named: place(*given[:2], 0, **named))
+    for task in ("mar", "pr", "map"):
+        truth.assert_matches_enumeration(ENGINE, *question, task)
+
+
+@pytest.mark.parametrize("task", ["mar", "map"])
+def test_a_long_tree_is_recomputed_to_fit(task):
+    model = spin_glass(14)
+    limit = plan(model, task=task).cost.memory / 3
+    assert "computed twice" in str(plan(model, task=task, memory_limit=limit))
+    found, expected = (bk.infer(model, task, ENGINE, memory_limit=each) for each in (limit, "1GB"))
+    if task == "map":
+        assert found.log_score == expected.log_score
+    else:
+        truth.assert_same_logs(found.marginals.log_values, expected.marginals.log_values)
+
+
+@given(strategies.with_evidence(strategies.factor_graphs()), st.data())
+def test_joints_equal_enumeration(question, data):
+    model, evidence = question
+    group = st.lists(st.integers(0, len(model.variables) - 1), unique=True, max_size=4)
+    groups = [scope.tolist() for scope in model.scopes] + data.draw(st.lists(group, max_size=2))
+    logs = truth.joint(model, evidence)
+    if logs.max() == -np.inf:
+        return
+    query = bk.Query(evidence=evidence, joints=tuple(map(tuple, groups)), variables=())
+    context = bk.Context(model)
+    *_, estimate = context.solve(context.plan(ENGINE, query), query)
+    for scope, found in zip(groups, estimate.log_joints, strict=True):
+        rest = [axis for axis in range(logs.ndim) if axis not in scope]
+        expected = logsumexp(logs.transpose(scope + rest).reshape(*found.shape, -1), axis=-1)
+        truth.assert_same_logs(found - logsumexp(found), expected - logsumexp(logs))
+
+
+def test_a_joint_that_would_widen_the_tree_too_much_is_left_to_conditioning():
+    model, scattered = spin_glass(12), (0, 11, 50, 77, 132, 143)
+    query = bk.Query(joints=((0, 1), scattered), memory_limit=4e6)
+    context = bk.Context(model)
+    *_, estimate = context.solve(context.plan(ENGINE, query), query)
+    assert [joint is None for joint in estimate.log_joints] == [False, True]
+
+
+@pytest.mark.parametrize("task", ["mar", "pr", "map"])
+@given(wide_graphs() | strategies.forests(), st.data())
+def test_changing_evidence_equals_a_fresh_start(task, model, data):
+    engine, variables = bk.Engine(ENGINE, model, task), st.integers(0, len(model.variables) - 1)
+    for _ in range(4):
+        variable, kind = data.draw(variables), data.draw(st.sampled_from("sslrr"))
+        size = int(model.variables.cardinalities[variable])
+        if kind == "s":
+            engine.observe({variable: data.draw(st.integers(0, size - 1))})
+        elif kind == "l":
+            engine.observe(likelihood={variable: np.geomspace(1, 1e-300, size)})
+        else:
+            engine.retract(list(engine.evidence.allowed)[:1] or [variable])
+        try:
+            expected = bk.infer(model, task, ENGINE, evidence=engine.evidence)
+        except bk.ImpossibleEvidenceError:
+            with pytest.raises(bk.ImpossibleEvidenceError):
+                engine.run()
+            continue
+        found = engine.run()
+        truth.assert_same_logs(found.log_z or 0.0, expected.log_z or 0.0)
+        truth.assert_same_logs(found.log_score or 0.0, expected.log_score or 0.0)
+        if task == "mar":
+            truth.assert_same_logs(found.marginals.log_values, expected.marginals.log_values)
+
+
+def test_only_the_messages_above_a_change_are_sent_again(monkeypatch):
+    visits, visit = [], _running.Runner.visit
+    monkeypatch.setattr(
+        _running.Runner, "visit", lambda self, some: visits.extend(some) or visit(self, some)
+    )
+    rng = np.random.default_rng(0)
+    binary_tree = {(i // 2, i): rng.normal(size=(3, 3)) for i in range(2, 512)}
+    model = bk.FactorGraph([3] * 512, binary_tree)
+    engine = bk.Engine(ENGINE, model, "pr")
+    engine.run()
+    for evidence in ({300: 0}, {300: 1}, {300: {0, 2}}, {}):
+        engine.retract()
+        engine.observe(evidence)
+        visits.clear()
+        found = engine.run().log_z
+        assert 0 < len(visits) < 20
+        truth.assert_same_logs(found, bk.infer(model, "pr", ENGINE, evidence=evidence).log_z)
+
+
+def test_many_kinds_of_evidence_do_not_grow_memory():
+    engine, rng, sizes = bk.Engine(ENGINE, spin_glass(5)), np.random.default_rng(0), []
+    engine.run()
+    tracemalloc.start()
+    for _ in range(3):
+        for _ in range(40):
+            engine.retract()
+            engine.observe({int(i): int(rng.integers(2)) for i in rng.permutation(25)[:4]})
+            engine.run()
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[2] < sizes[1] + 40 * 500
 
 
 @given(wide_graphs() | strategies.forests(), st.data())
@@ -112,8 +270,8 @@ def test_a_star_with_many_leaves_has_its_closed_form():
 
 
 def test_ticks_come_from_inside_one_bucket(monkeypatch):
-    monkeypatch.setattr(_solver, "TICK_WORK", 10_000)
-    model = bk.FactorGraph([80] * 3, dict.fromkeys([(0, 1), (1, 2), (0, 2)], np.eye(80)))
+    monkeypatch.setattr(_running, "TICK_WORK", 10_000)
+    model = bk.FactorGraph([80] * 3, {(0, 1, 2): np.zeros([80] * 3)})
     *ticks, estimate = bk.Context(model).solve(plan(model), bk.Query())
     progress = [tick.progress for tick in ticks]
     assert estimate.status == "exact"
@@ -141,7 +299,7 @@ def test_the_forecast_of_memory_is_tight(task):
 def test_fewer_marginals_keep_fewer_messages():
     model = spin_glass(18)
     whole, log_z = plan(model).cost, plan(model, task="pr").cost
-    last = int(whole.workings.order.variables[-1])
+    last = int(whole.workings.parts[0].order.variables[-1])
     assert log_z.memory <= plan(model, variables=(last,)).cost.memory < whole.memory / 5
 
 
@@ -156,9 +314,9 @@ def test_the_plan_gives_the_width():
 
 
 def test_an_engine_searches_once_for_evidence_of_one_kind(monkeypatch):
-    searches, search = [], _planning.find_order
+    searches, search = [], _ordering.find_order
     monkeypatch.setattr(
-        _planning,
+        _ordering,
         "find_order",
         lambda *given, **named: searches.append(1) or search(*given, **named),
     )
@@ -166,8 +324,9 @@ def test_an_engine_searches_once_for_evidence_of_one_kind(monkeypatch):
     engine, totals = bk.Engine(ENGINE, model, task="pr"), []
     for state in (0, 1):
         engine.observe({100: state})
+        searches.clear()
         totals.append(engine.run().log_z)
-    assert len(searches) == 1
+        assert bool(searches) == (state == 0)
     engine.retract(100)
     truth.assert_same_logs(engine.run().log_z, np.logaddexp(*totals))
 

@@ -25,7 +25,8 @@ def test_matches_the_reference(case):
     reference = case.reference
 
     def answer(task):
-        return bk.infer(model, task, "junction-tree", evidence=evidence, memory_limit="4GB")
+        engine = "junction-tree:drop_barren=false"
+        return bk.infer(model, task, engine, evidence=evidence, memory_limit="4GB")
 
     if reference["map_log_score"] is None:
         with pytest.raises(bk.ImpossibleEvidenceError):
@@ -42,3 +43,22 @@ def test_matches_the_reference(case):
     tolerance = 1e-8 + 1e-12 * abs(score) if case.confirmed("map") else 1e-6
     assert score >= best_known - tolerance
     assert score <= best_known + tolerance or not reference["map_proved"]
+
+
+@pytest.mark.parametrize("case", corpus.cases(lambda case: case.family in ("bnrepo", "Promedus")))
+def test_matches_the_reference_without_barren_variables(case):
+    """The networks' rows sum to 1 within 3e-7, and the references take them as written."""
+    model, evidence = case.load()
+    result = bk.infer(model, "mar", "junction-tree", evidence=evidence, memory_limit="4GB")
+    found = np.exp(result.marginals.log_values)
+    np.testing.assert_allclose(found, case.marginals(), rtol=0, atol=1e-6)
+    assert result.log_z == pytest.approx(case.reference["log_z"], rel=0, abs=1e-5)
+
+
+@pytest.mark.parametrize("case", corpus.cases(lambda case: case.name == "pedigree37"))
+@pytest.mark.filterwarnings("ignore:.*tables are used as written")
+def test_a_pedigree_past_the_memory_limit(case):
+    result = bk.infer(case.load()[0], "mar", "junction-tree", memory_limit="1GB")
+    found = np.exp(result.marginals.log_values)
+    np.testing.assert_allclose(found, case.marginals(), rtol=0, atol=1e-9)
+    assert result.log_z == pytest.approx(case.reference["log_z"], rel=0, abs=1e-8)

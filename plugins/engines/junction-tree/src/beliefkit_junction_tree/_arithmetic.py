@@ -26,29 +26,29 @@ _at: Any = np.uint64
 """An index that numba need not check for being negative, which would stop vectorising."""
 
 
-@kernel
+@kernel(allocates=False)
 def zero(semiring: int) -> float:
     return 0.0 if semiring == LINEAR else -np.inf
 
 
-@kernel
+@kernel(allocates=False)
 def one(semiring: int) -> float:
     return 1.0 if semiring == LINEAR else 0.0
 
 
-@kernel
+@kernel(allocates=False)
 def times(semiring: int, left: float, right: float) -> float:
     """Never reassociated: a table's entry must meet its scale before anything else."""
     return left * right if semiring == LINEAR else left + right
 
 
-@kernel
+@kernel(allocates=False)
 def _log_sum(left: float, right: float) -> float:
     high, low = max(left, right), min(left, right)
     return high + math.log(1.0 + math.exp(low - high)) if low > high + _NEGLIGIBLE else high
 
 
-@kernel
+@kernel(allocates=False)
 def multiply(
     semiring: int, values: Floats, indices: Indices, rows: Floats, given: Any, row: int
 ) -> None:
@@ -76,7 +76,7 @@ def multiply(
         source, target = source + run, target + run
 
 
-@kernel
+@kernel(allocates=False)
 def plus(semiring: int, so_far: float, cell: float, scale: float) -> float:
     if semiring == LINEAR:
         return so_far + cell * scale
@@ -85,7 +85,7 @@ def plus(semiring: int, so_far: float, cell: float, scale: float) -> float:
     return _log_sum(so_far, cell + scale)
 
 
-@kernel
+@kernel(allocates=False)
 def accumulate(
     semiring: int,
     values: Floats,
@@ -116,7 +116,7 @@ def accumulate(
         source += run
 
 
-@kernel(reassociate=True)
+@kernel(reassociate=True, allocates=False)
 def total(semiring: int, rows: Floats, start: int, count: int) -> float:
     """The sum of some cells."""
     plain, peak, start, end = 0.0, -np.inf, _at(start), _at(start + count)
@@ -134,19 +134,18 @@ def total(semiring: int, rows: Floats, start: int, count: int) -> float:
     return peak + math.log(plain)
 
 
-@kernel
-def divide(semiring: int, table: Floats, sums: Floats, scale: float) -> None:
-    """table = sums / (table x scale). A zero stays: all that it will meet is zero as well."""
+@kernel(allocates=False)
+def divide(semiring: int, sums: Floats, table: Floats, scale: float) -> None:
+    """sums /= table x scale. 0 / 0 is 0: all that the entry will meet is zero as well."""
     if semiring == LINEAR:
-        for entry in range(len(table)):
-            table[entry] = sums[entry] / (table[entry] * scale) if table[entry] > 0 else 0.0
+        for entry in range(len(sums)):
+            sums[entry] /= table[entry] * scale if table[entry] > 0 else 1.0
     else:
-        for entry in range(len(table)):
-            if table[entry] > -np.inf:
-                table[entry] = sums[entry] - (table[entry] + scale)
+        for entry in range(len(sums)):
+            sums[entry] -= table[entry] + scale if table[entry] > -np.inf else 0.0
 
 
-@kernel
+@kernel(allocates=False)
 def convert(semiring: int, table: Floats, shift: float) -> None:
     """From logs, less `shift`, to plain values; or from those to logs."""
     if semiring == LINEAR:
@@ -157,7 +156,7 @@ def convert(semiring: int, table: Floats, shift: float) -> None:
             table[entry] = math.log(table[entry]) if table[entry] > 0 else -np.inf
 
 
-@kernel
+@kernel(allocates=False)
 def log_range(semiring: int, table: Floats) -> tuple[float, float]:
     """The logs of the least and greatest entries that are not zero; inf and -inf if all are."""
     low, high = np.inf, -np.inf

@@ -3,43 +3,33 @@
 import heapq
 import itertools
 import math
+import sys
 from collections.abc import Iterator
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
-
-from numpy.typing import ArrayLike
 
 import beliefkit as bk
 from beliefkit_junction_tree import Options, _batch_cost
-from beliefkit_lib_jit import LOAD_SECONDS
+from beliefkit_lib_jit import startup_seconds
 
-_SCRATCH_BYTES = 2**20
-_SECONDS_PER_CELL = {"mar": 4.5e-9, "pr": 1.5e-9, "map": 2e-9, "mmap": 2e-9, "sample": 2e-9}
+_SCRATCH_BYTES = 2**21
+_PROCESS_BYTES, _LEAST_BYTES = 250e6, 64e6
+_SECONDS_PER_CELL = {"mar": 3e-9, "pr": 1.2e-9, "map": 1.5e-9, "mmap": 1.5e-9, "sample": 1.5e-9}
+_SECONDS_PER_TREE, _SECONDS_PER_MEMBER, _SECONDS_PER_ENTRY = 3e-4, 1.2e-6, 6e-9
 _SECONDS_PER_DRAW = 1e-8
 _SMALL_GRAPH, _SMALL_CELLS = 5000, 5e6
-_searched_cost = bk.lazy("beliefkit_junction_tree._planning:cost")
-
-
-class KnownOrder(NamedTuple):
-    """An order of the model's own variables, and its cells under the evidence it was made for."""
-
-    variables: ArrayLike
-    cells: float
-
-
-last_orders: WeakKeyDictionary[bk.Context, KnownOrder] = WeakKeyDictionary()
-"""What the latest run of each `bk.Engine` used. `cost` cannot see what `prepare` returns."""
+_PLANNING = "beliefkit_junction_tree._planning"
+_searched_cost = bk.lazy(f"{_PLANNING}:cost")
 
 
 def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
-    """Its `workings` are a `_planning.Workings`, or a plain list of variables to start from."""
+    """Once the kernels are loaded, the real plan is quicker than a rough one."""
     if query.cases > 1:
         return _batch_cost.cost(model, query, options)
-    if query.context is None or query.context not in last_orders:
-        rough = _rough_cost(model, query)
-        if rough and rough.memory <= query.memory_limit:
+    startup = startup_seconds()
+    if _PLANNING not in sys.modules and not query.joints:
+        rough = _rough_cost(model, query, startup)
+        if rough and rough.memory <= usable_bytes(model, query):
             return rough
-    searched: bk.Cost = _searched_cost(model, query, options)
+    searched: bk.Cost = _searched_cost(model, query, options, startup)
     return searched
 
 
@@ -53,45 +43,61 @@ def wants_marginals(query: bk.Query) -> bool:
     return query.task == "mar" or (query.task == "map" and query.max_marginals)
 
 
-def seconds(model: bk.FactorGraph, query: bk.Query, cells: float) -> float:
-    """The time for buckets of so many cells, in a process that has yet to load numba."""
+def tree_seconds(task: str, size: bk.Size, cells: float) -> float:
+    """The time to plan and run one tree. The task is "mar" if it has marginals of either kind."""
+    planning = _SECONDS_PER_TREE + _SECONDS_PER_MEMBER * (size.variables + size.factors)
+    return planning + _SECONDS_PER_ENTRY * size.entries + _SECONDS_PER_CELL[task] * cells
+
+
+def fixed_seconds(model: bk.FactorGraph, query: bk.Query) -> float:
+    """Time that does not depend on the trees: applying the evidence, and drawing samples."""
     size = model.size
-    reading = 8e-7 * (size.variables + size.factors) + 1e-8 * size.entries
     draws = query.solutions * (size.variables + size.factors) * (query.task == "sample")
-    per_cell = _SECONDS_PER_CELL["mar" if wants_marginals(query) else query.task]
-    return LOAD_SECONDS + reading + _SECONDS_PER_DRAW * draws + per_cell * cells
+    return 3e-4 + 3e-9 * size.entries + _SECONDS_PER_DRAW * draws
+
+
+def usable_bytes(model: bk.FactorGraph, query: bk.Query) -> float:
+    """The limit less the interpreter and the model, unless it is too small to hold for those."""
+    left = query.memory_limit - _PROCESS_BYTES - 2 * model.size.bytes
+    return max(left, min(query.memory_limit, _LEAST_BYTES))
+
+
+def answer_bytes(model: bk.FactorGraph, query: bk.Query) -> int:
+    """One copy of the marginals and joints."""
+    sizes = model.variables.cardinalities
+    joints = sum(math.prod(sizes[list(scope)].tolist()) + 30 for scope in query.joints)
+    return 8 * (int(model.variables.offsets[-1]) + joints)
 
 
 def fixed_bytes(model: bk.FactorGraph, query: bk.Query) -> int:
     """Memory that does not depend on the order: two copies of the tables, indices, the answer."""
     size, states = model.size, int(model.variables.offsets[-1])
-    indices = 200 * size.variables + 70 * size.factors + 16 * len(model.scopes.members)
+    indices = 300 * size.variables + 100 * size.factors + 16 * len(model.scopes.members)
     drawn = query.solutions * size.variables * (query.task == "sample")
     batch = 16 * min(256 * (size.variables + states), 2**21) * (query.task == "sample")
-    return 16 * size.entries + 48 * states + indices + 11 * drawn + batch
+    return 16 * size.entries + 6 * answer_bytes(model, query) + indices + 11 * drawn + batch
 
 
-def _rough_cost(model: bk.FactorGraph, query: bk.Query) -> bk.Cost | None:
+def _rough_cost(model: bk.FactorGraph, query: bk.Query, startup: float) -> bk.Cost | None:
     """From the order that always takes the smallest message, if that is cheap to find and run."""
     if len(model.variables) + len(model.scopes.members) > _SMALL_GRAPH:
         return None
     sizes = model.variables.cardinalities.tolist()
     for variable, states in query.evidence.allowed.items():
         sizes[variable] = len(states)
-    order, cells, entries, width = [], 0, 0, 0
+    cells = entries = width = 0
     graph, last = _neighbours(model, sizes), set(last_variables(query))
     for variable, neighbours, message in _smallest_first(graph, sizes, last):
-        order.append(variable)
         cells, entries = cells + message * sizes[variable], entries + message
         width = max(width, neighbours)
         if cells > _SMALL_CELLS:
             return None
+    tree = tree_seconds("mar" if wants_marginals(query) else query.task, model.size, cells)
     return bk.Cost(
-        startup=LOAD_SECONDS,
-        seconds=seconds(model, query, cells),
-        memory=fixed_bytes(model, query) + _SCRATCH_BYTES + 16 * entries,
+        startup=startup,
+        seconds=startup + fixed_seconds(model, query) + tree,
+        memory=fixed_bytes(model, query) + _SCRATCH_BYTES + 8 * model.size.entries + 32 * entries,
         notes=[f"width {width} and {cells:.2g} cells, by a rough order that may yet be improved"],
-        workings=order,
     )
 
 

@@ -1,7 +1,8 @@
-"""The bucket tree as flat arrays, and a place for each table in one array of values.
+"""The bucket tree as flat arrays: which tables meet in which bucket, and on which variables.
 
-Variable `b` here is the one that bucket `b` eliminates. With F factors and N buckets, the tables
-are numbered: factors, then the message of each bucket from F, then its marginal from F + N.
+Variable `b` here is the one that bucket `b` eliminates. The tables are numbered: factors, then
+questions (the marginals and joints that are wanted), then the message that each bucket sends up,
+then the reply that each gets back.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -15,178 +16,148 @@ from beliefkit_lib_orders import Order, Tables
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+Records: TypeAlias = NDArray[Any]
 
 BLOCK = 1024
 """The cells of a bucket that exist at once, as nearly as its variables allow."""
 _ALL_BLOCKS = 2**18
 """Each operand has a block of its own, so with very many operands the blocks shrink."""
 
+_BUCKET = np.dtype(
+    [
+        ("size", np.int32),  # The states of its variable.
+        ("parent", np.int32),  # Or -1.
+        ("tables", np.int32),  # The first of its factors, questions and children's messages, or -1.
+        ("block", np.int32),  # The cells in a block: the joint states of its fastest variables.
+        ("revisited", np.bool_),  # Whether there is a question in its subtree.
+        ("decided", np.bool_),  # Whether its state is chosen afterwards; if so, its parent's is.
+        ("kept", np.bool_),  # Whether its message outlasts the run.
+    ],
+    align=True,
+)
+_TABLE = np.dtype(
+    [
+        ("first", np.int64),  # Its scope is `members[first:first + arity]`.
+        ("start", np.int64),  # In the array of values.
+        ("entries", np.int64),
+        ("arity", np.int32),
+        ("next", np.int32),  # Another table of the same bucket, or -1.
+    ]
+)
+
 
 class Tree(NamedTuple):
-    """A scope lists its variables from slowest to fastest; a message's are in rising order."""
+    """A scope lists its variables from slowest to fastest; all but a factor's in rising order."""
 
-    sizes: Integers
-    """(N,) states"""
-    parents: Integers
-    """(N,) or -1"""
-    asked: Flags
-    """(N,) whether its marginal is wanted"""
-    revisited: Flags
-    """(N,) whether a marginal is wanted in its subtree"""
-    decided: Flags
-    """(N,) whether its state is chosen from its inputs afterwards; if so, its parent's is too"""
-    first_inputs: Integers
-    """(N,) a factor or a child's message, or -1"""
-    next_inputs: Integers
-    """(F + N,) another input of the same bucket, or -1"""
-    scope_offsets: Integers
-    """(F + 2N + 1,) into `members`"""
+    buckets: Records
+    tables: Records
     members: Integers
-    starts: Integers
-    """(F + 2N,) in the array of values"""
-    entries: Integers
-    """(F + 2N,)"""
-    blocks: Integers
-    """(N,) the cells in a block: the joint states of the bucket's fastest variables"""
+    questions: int
+    messages: int
+    replies: int
+    """Each the number of the first table of its kind."""
 
 
-class Layout(NamedTuple):
-    """The array of values holds factors, marginals, messages, and from `spare` on, scratch."""
+class Scopes(NamedTuple):
+    """Groups of variables, laid end to end."""
 
-    tree: Tree
-    spare: int
-    values: int
-    most_operands: int
-    most_block_cells: int
-    """Over all operands of one bucket."""
-    most_axes: int
-
-    @property
-    def bytes(self) -> int:
-        """What the messages, their scopes and the scratch take."""
-        operands = self.most_operands * (128 + 8 * self.most_axes)
-        return 8 * self.values + 12 * self.most_block_cells + operands + self.tree.members.nbytes
+    offsets: Integers
+    members: Integers
 
 
-def lay_out(tables: Tables, order: Order, asked: Flags, decided: Flags) -> Layout:
-    """The flags go by bucket. A message that is read only once is overwritten."""
-    count, given = len(order.variables), len(tables.log_values)
+class Needs(NamedTuple):
+    """The most that any one bucket has."""
+
+    operands: int
+    block_cells: int
+    axes: int
+
+
+def connect(tables: Tables, order: Order, questions: Scopes, decided: Flags) -> tuple[Tree, Needs]:
+    """`order` must hold each question within one bucket. `decided` goes by variable.
+
+    The factors keep their places in `tables.log_values`, and the questions follow, in order.
+    """
+    count, factors = len(order.variables), len(tables.scope_offsets) - 1
+    messages = factors + len(questions.offsets) - 1
     ranks = np.empty(count, np.int32)
     ranks[order.variables] = np.arange(count)
-    sizes = tables.sizes[order.variables]
-    ends = np.cumsum(np.concatenate([order.widths, np.ones(count, np.int64)])) + len(tables.members)
-    blank = np.zeros(count, np.int64)
-    tree = Tree(
-        sizes=sizes,
-        parents=order.parents,
-        asked=asked,
-        revisited=asked.copy(),
-        decided=decided,
-        first_inputs=np.full(count, -1),
-        next_inputs=np.full(len(tables.scope_offsets) - 1 + count, -1),
-        scope_offsets=np.concatenate([tables.scope_offsets, ends]),
-        members=np.concatenate(
-            [ranks[tables.members], np.empty(order.widths.sum(), np.int32), ranks[order.variables]]
-        ),
-        starts=np.concatenate(
-            [tables.table_offsets[:-1], blank, given + tables.state_offsets[order.variables]]
-        ),
-        entries=np.concatenate([np.diff(tables.table_offsets), blank + 1, sizes]),
-        blocks=blank,
+    buckets = np.zeros(count, _BUCKET)
+    buckets["size"], buckets["parent"] = tables.sizes[order.variables], order.parents
+    buckets["decided"] = decided[order.variables]
+    records = np.zeros(messages + 2 * count, _TABLE)
+    records["arity"][: messages + count] = np.concatenate(
+        [
+            tables.scope_offsets[1:] - tables.scope_offsets[:-1],
+            questions.offsets[1:] - questions.offsets[:-1],
+            order.widths,
+        ]
     )
-    _connect(tree)
-    spare = _place_messages(tree, given + int(tables.state_offsets[-1]))
-    scratch, operands, block_cells = _choose_blocks(tree, BLOCK)
-    return Layout(tree, spare, spare + scratch, operands, block_cells, order.width + 1)
+    room = np.empty(order.widths.sum(), np.int32)
+    members = np.concatenate([ranks[tables.members], ranks[questions.members], room])
+    tree = Tree(buckets, records, members, factors, messages, messages + count)
+    _link(tree, np.full(count, -1))
+    return tree, Needs(*_choose_blocks(tree, BLOCK), order.width + 1)
 
 
-@kernel(inline=True)
-def message_of(tree: Tree, bucket: int) -> int:
-    """The number of a bucket's message."""
-    return len(tree.next_inputs) - len(tree.sizes) + bucket
-
-
-@kernel
-def _connect(tree: Tree) -> None:
+@kernel(allocates=False)
+def _link(tree: Tree, last_seen: Integers) -> None:
     """Give each table to the bucket of its first variable, and fill in the messages' scopes."""
-    offsets, members, first = tree.scope_offsets, tree.members, message_of(tree, 0)
-    last_seen = np.zeros(len(tree.sizes), np.int64)
-    for table in range(len(tree.next_inputs)):
-        if table >= first:
-            bucket, end = table - first, offsets[table]
-            last_seen[bucket], given = table, tree.first_inputs[bucket]
+    buckets, tables, members = tree.buckets, tree.tables, tree.members
+    first = start = 0
+    for bucket in buckets:
+        bucket["tables"] = -1
+    for number in range(tree.replies):
+        table, end = tables[number], first
+        if number >= tree.messages:
+            bucket = buckets[number - tree.messages]
+            last_seen[number - tree.messages], given = number, bucket["tables"]
             while given >= 0:
-                for member in range(offsets[given], offsets[given + 1]):
-                    variable, place = members[member], end
-                    if last_seen[variable] != table:
-                        last_seen[variable] = table
-                        while place > offsets[table] and members[place - 1] > variable:
-                            members[place] = members[place - 1]
-                            place -= 1
-                        members[place] = variable
-                        tree.entries[table] *= tree.sizes[variable]
+                for member in range(tables[given]["arity"]):
+                    variable = members[tables[given]["first"] + member]
+                    if last_seen[variable] != number:
+                        last_seen[variable], members[end] = number, variable
                         end += 1
-                given = tree.next_inputs[given]
-            if tree.revisited[bucket] and tree.parents[bucket] >= 0:
-                tree.revisited[tree.parents[bucket]] = True
-        if offsets[table] < offsets[table + 1]:
-            receiver = members[offsets[table]]
-            for member in range(offsets[table], offsets[table + 1]):
-                receiver = min(receiver, members[member])
-            tree.next_inputs[table] = tree.first_inputs[receiver]
-            tree.first_inputs[receiver] = table
+                given = tables[given]["next"]
+        receiver, entries, end = len(buckets), 1, first + table["arity"]
+        for place in range(first, end):
+            variable = members[place]
+            receiver, entries = min(receiver, variable), entries * buckets[variable]["size"]
+            while number >= tree.questions and place > first and members[place - 1] > variable:
+                members[place - 1], members[place] = variable, members[place - 1]
+                place -= 1
+        table["first"], table["entries"], first = first, entries, end
+        wanted = number >= tree.questions
+        if number < tree.messages:
+            table["start"], start = start, start + entries
+        else:
+            tables[number + len(buckets)] = table
+            wanted = buckets[number - tree.messages]["revisited"]
+        if table["arity"]:
+            table["next"], buckets[receiver]["tables"] = buckets[receiver]["tables"], number
+            buckets[receiver]["revisited"] |= wanted
 
 
-@kernel
-def _place_messages(tree: Tree, start: int) -> int:
-    """Place the messages from `start` on, and return where they end.
-
-    Those read only once go on two stacks, by the parity of their depth, so that a bucket reads the
-    top of one while it writes to the other. A third area holds the ones that are kept.
-    """
-    count, first = len(tree.sizes), message_of(tree, 0)
-    areas = np.zeros(count, np.int64)
-    for bucket in range(count - 1, -1, -1):
-        parent = tree.parents[bucket]
-        kept = parent < 0 or tree.revisited[parent] or tree.decided[parent]
-        areas[bucket] = 2 if kept else areas[parent] == 0
-    tops, peaks = np.zeros(3, np.int64), np.zeros(3, np.int64)
-    for bucket in range(count):
-        area = areas[bucket]
-        tree.starts[first + bucket] = tops[area]
-        tops[area] += tree.entries[first + bucket]
-        peaks[area] = max(peaks[area], tops[area])
-        given = tree.first_inputs[bucket]
-        while given >= first and areas[given - first] < 2:
-            tops[areas[given - first]] -= tree.entries[given]
-            given = tree.next_inputs[given]
-    tops[0], tops[1], tops[2] = start, start + peaks[0], start + peaks[0] + peaks[1]
-    for bucket in range(count):
-        tree.starts[first + bucket] += tops[areas[bucket]]
-    return int(tops[2] + peaks[2])
-
-
-@kernel
-def _choose_blocks(tree: Tree, most_cells: int) -> tuple[int, int, int]:
-    """Returns the most that a bucket needs of: scratch for replies, operands, cells of blocks."""
-    first = message_of(tree, 0)
-    most_scratch = most_operands = most_block_cells = 0
-    for bucket in range(len(tree.sizes)):
-        scratch, operands, given = 0, 3, tree.first_inputs[bucket]
+@kernel(allocates=False)
+def _choose_blocks(tree: Tree, most_cells: int) -> tuple[int, int]:
+    """Returns the most operands that a bucket has, and the most cells in all their blocks."""
+    most_operands = most_block_cells = 0
+    for number in range(len(tree.buckets)):
+        bucket, message = tree.buckets[number], tree.tables[tree.messages + number]
+        operands, given = 2, bucket["tables"]
         while given >= 0:
-            replied = given >= first and tree.revisited[given - first]
-            scratch += tree.entries[given] * replied
-            operands += 1 + replied
-            given = tree.next_inputs[given]
-        block, start = 1, tree.scope_offsets[first + bucket]
-        for member in range(tree.scope_offsets[first + bucket + 1] - 1, start - 2, -1):
-            size = tree.sizes[tree.members[member] if member >= start else bucket]
+            operands += 1 + (given >= tree.messages)
+            given = tree.tables[given]["next"]
+        block = 1
+        for member in range(message["arity"] - 1, -2, -1):
+            variable = tree.members[message["first"] + member] if member >= 0 else number
+            size = tree.buckets[variable]["size"]
             # A tiny block is slower than one that overflows the cache.
             limit = most_cells * (64 if block * 16 < most_cells else 1)
             if block > 1 and block * size > min(limit, _ALL_BLOCKS // operands):
                 break
             block *= size
-        tree.blocks[bucket] = block
-        most_scratch, most_operands = max(most_scratch, scratch), max(most_operands, operands)
+        bucket["block"] = block
+        most_operands = max(most_operands, operands)
         most_block_cells = max(most_block_cells, operands * block)
-    return most_scratch, most_operands, most_block_cells
+    return most_operands, most_block_cells

@@ -1,91 +1,212 @@
-"""From a query to a bucket tree, with its exact need for memory."""
+"""From a query to the trees and slices that answer it, with their time and memory."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+import attrs
 import numpy as np
-from numpy.typing import ArrayLike
 
 import beliefkit as bk
-from beliefkit_junction_tree import Options, _forecast
-from beliefkit_junction_tree._layout import Layout, lay_out
-from beliefkit_lib_jit import LOAD_SECONDS
-from beliefkit_lib_orders import Order, Reduced, find_order, given_order, reduce
+from beliefkit.display import format_bytes, format_seconds
+from beliefkit_junction_tree import Options, _forecast, _ordering, _slicing
+from beliefkit_junction_tree._barren import Part
+from beliefkit_junction_tree._request import Request
+from beliefkit_junction_tree._reuse import Run
+from beliefkit_junction_tree._slicing import Slice, Slicer
+from beliefkit_junction_tree._summing import TASKS
+from beliefkit_junction_tree._trees import Planted, plant
+from beliefkit_lib_orders import Order, reduce
 
+WORTH_SLICING = 5e8
+"""The cells from which slices are tried on a tree that has zeros, though it fits."""
 _CELLS_PER_BYTE = 1.0
 """A bucket has a few cells for each entry of its message, which takes 8 bytes."""
-_STILL_SERVES = 0.25, 1.5
-"""How far new evidence may change the cells of an order, as ratios, without a new search."""
 _UNADDRESSABLE = 2.0**58
+_KEPT_SHARE = 1 / 3
+"""Of the memory, that an `Engine` may hold between runs. A run may need as much again."""
+_KEPT_UNASKED = 2**22
+"""Bytes of messages that even a first run keeps, though no second may follow."""
+_YEAR = 365.25 * 86400
+_LATE = 10
+"""A job this many times as long as the time limit is not worth a closer forecast."""
+
+
+class Sliced(NamedTuple):
+    """A part that is solved by conditioning."""
+
+    slicer: Slicer
+    whole: Slice
+    order: Order
+    slices: float
+    seconds: float
+    bytes: float
+
+    @property
+    def request(self) -> Request:
+        return self.slicer.request
 
 
 class Workings(NamedTuple):
-    """`layout` is None if the messages cannot fit. `known` is what a later query may start from."""
+    """`keeps` says that the runs may be held for the next query."""
 
-    reduced: Reduced
-    order: Order
-    layout: Layout | None
+    parts: list[Planted | Sliced]
+    known: _ordering.Known
     memory: float
-    known: _forecast.KnownOrder
+    keeps: bool
 
 
-def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
+@attrs.define
+class Memory:
+    """What an `Engine`'s latest run leaves for the next. It has no runs while one is going."""
+
+    workings: Workings
+    runs: list[Run]
+
+
+memories: WeakKeyDictionary[bk.Context, Memory] = WeakKeyDictionary()
+"""`cost` cannot see what `prepare` returns, so it is kept by the context."""
+
+
+def cost(model: bk.FactorGraph, query: bk.Query, options: Options, startup: float) -> bk.Cost:
     """With impossible evidence there are no workings, and `solve` raises the error."""
+    seconds = startup + _forecast.fixed_seconds(model, query)
     try:
         workings = work_out(model, query, options)
     except bk.ImpossibleEvidenceError:
-        return bk.Cost(startup=LOAD_SECONDS, seconds=_forecast.seconds(model, query, 0), memory=0)
-    order, count = workings.order, len(workings.order.variables)
+        return bk.Cost(startup=startup, seconds=seconds, memory=0)
     return bk.Cost(
-        startup=LOAD_SECONDS,
-        seconds=_forecast.seconds(model, query, order.cells),
+        startup=startup,
+        seconds=seconds + sum(part.seconds for part in workings.parts),
         memory=workings.memory,
-        notes=[f"width {order.width} and {order.cells:.2g} cells, on {count:,} open variables"],
+        notes=list(_notes(workings)),
         workings=workings,
     )
 
 
-def work_out(
-    model: bk.FactorGraph, query: bk.Query, options: Options, start: ArrayLike | None = None
-) -> Workings:
-    """By the order of the previous run, if that still serves, or else by a search from `start`."""
-    reduced = reduce(model, query.evidence)
-    known = _forecast.last_orders.get(query.context) if query.context else None
-    last = _forecast.last_variables(query)
-    start = known.variables if known else start
-    if known and not last:  # Other evidence or variables could put a sum after a maximum.
-        order = given_order(reduced, known.variables)
-        least, most = (ratio * known.cells for ratio in _STILL_SERVES)
-        if least <= order.cells <= most:
-            workings = _laid_out(model, query, reduced, order)
-            if workings.memory <= query.memory_limit:
-                return workings._replace(known=known)
+def work_out(model: bk.FactorGraph, query: bk.Query, options: Options) -> Workings:
+    """By the orders of the previous run, if they still serve and fit, or else by a search."""
+    reduced, request = reduce(model, query.evidence), Request.of(model, query)
+    memory = memories.get(query.context) if query.context else None
+    fixed = _forecast.fixed_bytes(model, query)
+    room = _forecast.usable_bytes(model, query) - fixed
     time_limit = math.inf if query.time_limit is None else query.time_limit
-    order = find_order(
-        reduced,
+    search = _ordering.Search(
         seed=query.seed,
-        most_cells=min(query.memory_limit, _UNADDRESSABLE) * _CELLS_PER_BYTE,
         seconds=min(options.order_seconds, time_limit / 4),
-        start=start,
-        last=last,
+        most_cells=min(query.memory_limit, _UNADDRESSABLE) * _CELLS_PER_BYTE,
+        prunes=options.drop_barren and query.task in ("mar", "pr"),
     )
-    return _laid_out(model, query, reduced, order)
+    keep = min(room * _KEPT_SHARE, math.inf if memory else _KEPT_UNASKED)
+    earlier = memory.workings.parts if memory and memory.workings.keeps else []
+
+    def planted(parts: list[Part]) -> list[Planted]:
+        twins = earlier if len(earlier) == len(parts) else [None] * len(parts)
+        return [
+            _like(twin, part, room, keep) or plant(*part, room, query.threads, keep / len(parts))
+            for twin, part in zip(twins, parts, strict=True)
+        ]
+
+    trees = None
+    if memory and (parts := _ordering.again(known := memory.workings.known, reduced, request)):
+        trees = planted(parts)
+    if trees is None or any(tree.bytes > room for tree in trees):
+        parts, known = search.parts(reduced, request)
+        trees = planted(parts)
+    chosen = [_whole_or_sliced(tree, model, query, options, search, room) for tree in trees]
+    held = sum(part.bytes for part in chosen)
+    if held <= room * _KEPT_SHARE and all(isinstance(part, Planted) for part in chosen):
+        return Workings(chosen, known, fixed + held + sum(part.bytes for part in earlier), True)
+    return Workings(chosen, known, fixed + max(part.bytes for part in chosen), False)
 
 
-def _laid_out(model: bk.FactorGraph, query: bk.Query, reduced: Reduced, order: Order) -> Workings:
-    eliminated = reduced.variables[order.variables]
-    layout, largest = None, 8 * float(order.message_entries.max(initial=0))
-    with np.errstate(over="ignore"):
-        total = 8 * float(order.message_entries.sum())
-    if largest > query.memory_limit or total > _UNADDRESSABLE:
-        needed = largest if query.task == "pr" and largest > query.memory_limit else total
-    else:
-        chosen = np.full(len(model.variables), query.variables is None)
-        chosen[list(query.variables or ())] = True
-        asked = chosen & _forecast.wants_marginals(query)
-        decided = np.full(len(model.variables), query.task in ("map", "sample"))
-        decided[list(_forecast.last_variables(query))] = True
-        layout = lay_out(reduced.tables, order, asked[eliminated], decided[eliminated])
-        needed = layout.bytes
-    memory = _forecast.fixed_bytes(model, query) + needed
-    return Workings(reduced, order, layout, memory, _forecast.KnownOrder(eliminated, order.cells))
+def _like(twin: Planted | Sliced | None, part: Part, room: float, keep: float) -> Planted | None:
+    """The earlier tree with the new tables, if they have the same shapes."""
+    if not isinstance(twin, Planted) or not twin.layout or twin.bytes > room:
+        return None
+    old, new = twin.reduced, part.reduced
+    pairs = (
+        (old.variables[twin.order.variables], new.variables[part.order.variables]),
+        (old.tables.sizes, new.tables.sizes),
+        (old.tables.scope_offsets, new.tables.scope_offsets),
+        (old.tables.members, new.tables.members),
+    )
+    if not twin.request.same_as(part.request) or not all(np.array_equal(*pair) for pair in pairs):
+        return None
+    could_keep_more = 8 * part.order.message_entries.sum() <= keep
+    if could_keep_more and not twin.layout.tree.buckets["kept"].all():
+        return None
+    return attrs.evolve(twin, reduced=new)
+
+
+def _whole_or_sliced(
+    tree: Planted,
+    model: bk.FactorGraph,
+    query: bk.Query,
+    options: Options,
+    search: _ordering.Search,
+    room: float,
+) -> Planted | Sliced:
+    """Raises `bk.ResourceLimitError` if the tree does not fit and slices would take too long."""
+    fits, reduced, order = tree.bytes <= room, tree.reduced, tree.order
+    if fits and not (order.cells > WORTH_SLICING and _slicing.has_zeros(reduced)):
+        return tree
+    # Each thread has a copy of the tables, and finished answers wait for their turn.
+    workers, fixed = 1 if query.scheduler else query.threads, _forecast.fixed_bytes(model, query)
+    waiting = TASKS * _forecast.answer_bytes(model, query) * (workers > 1 or bool(query.scheduler))
+    extra = workers * fixed + waiting
+    slicer = Slicer(
+        model=model,
+        request=tree.request,
+        prunes=search.prunes,
+        room=(room - extra) / workers,
+        seed=query.seed,
+        order_seconds=search.seconds,
+    )
+    whole = Slice(query.evidence, reduced.variables[order.variables], order.cells)
+    most = min(options.slice_seconds, _LATE * (query.time_limit or math.inf))
+    forecast = _slicing.Forecast(math.inf, 0, 0)
+    if query.task != "sample" and slicer.room > 0 and most:
+        forecast = slicer.forecast(whole, min(most, tree.seconds) if fits else most)
+    if fits and 2 * forecast.seconds > tree.seconds:
+        return tree
+    if forecast.seconds > most:
+        raise _refusal(tree.bytes + query.memory_limit - room, forecast.seconds, query, options)
+    # A cap near the trees that were met costs little, and makes the forecast of memory tight.
+    slicer = attrs.evolve(
+        slicer, room=min(slicer.room, 2 * forecast.bytes + 8 * _slicing.SMALL_CELLS)
+    )
+    needed = extra + workers * slicer.room
+    return Sliced(slicer, whole, order, forecast.slices, forecast.seconds, needed)
+
+
+def _refusal(needed: float, seconds: float, query: bk.Query, options: Options) -> Exception:
+    limit = query.memory_limit
+    reason = f"it needs {format_bytes(needed)} of memory, and the limit is {format_bytes(limit)}"
+    if seconds < math.inf:
+        time = f"{seconds / _YEAR:.2g} years" if seconds > _YEAR else format_seconds(seconds)
+        bar = "the option slice_seconds" if seconds > options.slice_seconds else "the time limit"
+        reason += f"; slices that fit would take {time} or more, which is past {bar}"
+    return bk.ResourceLimitError(reason, needed=needed, limit=limit)
+
+
+def _notes(workings: Workings) -> Iterator[str]:
+    parts = workings.parts
+    width, cells = size(workings)
+    count = max(len(part.order.variables) for part in parts)
+    yield f"width {width} and {cells:.2g} cells, on {count:,} open variables"
+    if workings.known.pruned:
+        trees = f", from each of {len(parts)} trees" if len(parts) > 1 else ""
+        yield f"barren variables are dropped{trees}"
+    for part in parts:
+        if isinstance(part, Sliced):
+            yield f"it conditions on some variables, in about {max(part.slices, 2):,.0f} slices"
+        elif part.layout and part.layout.recomputes:
+            yield "to save memory, most messages are computed twice"
+
+
+def size(workings: Workings) -> tuple[int, float]:
+    """The width and the cells, before any slicing."""
+    orders = [part.order for part in workings.parts]
+    return max(order.width for order in orders), sum(order.cells for order in orders)

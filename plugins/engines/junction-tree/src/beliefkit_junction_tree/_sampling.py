@@ -10,7 +10,7 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_junction_tree._layout import Floats, Integers, Tree
 from beliefkit_junction_tree._passes import State
-from beliefkit_junction_tree._planning import Workings
+from beliefkit_junction_tree._trees import Planted
 from beliefkit_lib_chains.rng import Stream, choose, stream
 from beliefkit_lib_jit import kernel
 
@@ -31,17 +31,17 @@ class _Draws(NamedTuple):
 
 
 def samples(
-    workings: Workings, state: State, query: bk.Query, details: dict[str, int]
+    planted: Planted, state: State, query: bk.Query, details: dict[str, int]
 ) -> Iterator[bk.Tick | bk.Estimate]:
     """A run that is cut short gives the samples drawn so far."""
-    assert workings.layout
-    tree, reduced = workings.layout.tree, workings.reduced
-    count, most = len(tree.sizes), int(tree.sizes.max(initial=1))
+    assert planted.layout
+    tree, reduced = planted.layout.tree, planted.reduced
+    count, most = len(tree.buckets), int(tree.buckets["size"].max(initial=1))
     batch = min(query.solutions, _BATCH, _BATCH_STATES // (count + 2 * most) + 1)
     states, weights = np.zeros((count, batch), np.int32), np.empty((batch, most))
     draws = _Draws(states, np.empty(batch, np.int64), weights, stream(query.seed))
 
-    columns = reduced.variables[workings.order.variables]
+    columns = reduced.variables[planted.order.variables]
     places, starts = np.flatnonzero(reduced.possible), reduced.original.offsets
     firsts = places.searchsorted(starts)
     labels = (places - starts[:-1].repeat(np.diff(firsts))).astype(np.int32)
@@ -64,21 +64,21 @@ def samples(
     yield bk.Estimate(status="exact", solutions=rows, details=details)
 
 
-@kernel
+@kernel(allocates=False)
 def _draw(tree: Tree, state: State, draws: _Draws, left: int, budget: int) -> int:
     """Draw the states of some buckets below number `left`, and return how many remain."""
     batch = len(draws.places)
     while left and budget > 0:
         left -= 1
-        size, table = tree.sizes[left], tree.first_inputs[left]
-        linear = table < 0 or state.ranges[table]["linear"]
+        size, table = tree.buckets[left]["size"], tree.buckets[left]["tables"]
+        linear = table < 0 or state.scales[table]["linear"]
         for sample in range(batch):
             for option in range(size):
                 draws.weights[sample, option] = 1.0 if linear else 0.0
         while table >= 0:
             arity = _take_in(tree, state, draws, left, table)
             budget -= (batch + 4) * (size + arity)
-            table = tree.next_inputs[table]
+            table = tree.tables[table]["next"]
         for sample in range(batch):
             weights, peak, total = draws.weights[sample, :size], -np.inf, 0.0
             for option in range(0 if linear else size):
@@ -94,22 +94,22 @@ def _draw(tree: Tree, state: State, draws: _Draws, left: int, budget: int) -> in
 @kernel(inline=True)
 def _take_in(tree: Tree, state: State, draws: _Draws, bucket: int, table: int) -> int:
     """Multiply the weights by an input, scaled as it was on the way up. Returns its arity."""
-    known, places = state.ranges[table], draws.places
-    first, end, stride, step = tree.scope_offsets[table], tree.scope_offsets[table + 1], 1, 0
+    known, places = state.scales[table], draws.places
+    first, arity, stride, step = tree.tables[table]["first"], tree.tables[table]["arity"], 1, 0
     for sample in range(len(places)):
-        places[sample] = tree.starts[table]
-    for member in range(end - 1, first - 1, -1):
+        places[sample] = tree.tables[table]["start"]
+    for member in range(first + arity - 1, first - 1, -1):
         variable = tree.members[member]
         step = stride if variable == bucket else step
         for sample in range(0 if variable == bucket else len(places)):
             places[sample] += stride * draws.states[variable, sample]
-        stride *= tree.sizes[variable]
+        stride *= tree.buckets[variable]["size"]
     scale = math.exp(-(known["low"] + known["high"]) / 2) if known["linear"] else -known["high"]
     for sample in range(len(places)):
-        for option in range(tree.sizes[bucket]):
+        for option in range(tree.buckets[bucket]["size"]):
             entry = state.values[places[sample] + option * step]
             if known["linear"]:
                 draws.weights[sample, option] *= entry * scale
             else:
                 draws.weights[sample, option] += entry + scale
-    return int(end - first)
+    return int(arity)

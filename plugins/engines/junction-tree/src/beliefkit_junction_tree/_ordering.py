@@ -1,0 +1,124 @@
+"""From a request to the parts that answer it, each with its order."""
+
+import math
+from collections import defaultdict
+
+import attrs
+import numpy as np
+
+from beliefkit_junction_tree import _barren
+from beliefkit_junction_tree._barren import Part
+from beliefkit_junction_tree._layout import Integers
+from beliefkit_junction_tree._request import Request
+from beliefkit_junction_tree._trees import seconds, with_joints
+from beliefkit_lib_orders import Reduced, find_order, given_order
+
+WORTH_PRUNING = 3.0
+"""How many times its fixed cost a tree must take before barren variables are looked for."""
+_STILL_SERVES = 0.25, 1.5
+"""How far new evidence may change the time of known orders, as ratios, without a new search."""
+_TRIAL_CELLS, _TRIAL_CELLS_PER_MEMBER = 2e5, 1500
+"""The cells that take about as long as two further trials of the search."""
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Known:
+    """What a search found, by the model's own variables, and its time under that evidence."""
+
+    request: Request
+    parts: list[tuple[Request, Integers]]
+    pruned: bool
+    seconds: float
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Search:
+    """Orders are sought for about `seconds` in all, for trees of at most `most_cells`."""
+
+    seed: int
+    seconds: float
+    most_cells: float
+    prunes: bool
+
+    def parts(self, reduced: Reduced, request: Request) -> tuple[list[Part], Known]:
+        """A first rough order tells whether barren variables or a longer search could pay."""
+        parts = [whole := self._with_joints_that_pay(reduced, request)]
+        if self.prunes and whole.seconds > WORTH_PRUNING * seconds(reduced, request, 0):
+            parts = _barren.divide(whole, self._rough)
+        parts = [self._improved(part, self.seconds / len(parts)) for part in parts]
+        known = Known(
+            request=request,
+            parts=[(part.request, part.reduced.variables[part.order.variables]) for part in parts],
+            pruned=parts[0].reduced is not reduced,
+            seconds=sum(part.seconds for part in parts),
+        )
+        return parts, known
+
+    def _rough(self, reduced: Reduced, request: Request) -> Part:
+        return self._ordered(reduced, request, 0.0, None)
+
+    def _improved(self, part: Part, effort: float) -> Part:
+        reduced, order, request = part
+        if order.cells < _TRIAL_CELLS + _TRIAL_CELLS_PER_MEMBER * len(reduced.tables.members):
+            return part
+        return self._ordered(reduced, request, effort, reduced.variables[order.variables])
+
+    def _ordered(
+        self, reduced: Reduced, request: Request, effort: float, start: Integers | None
+    ) -> Part:
+        order = find_order(
+            with_joints(reduced, request),
+            seed=self.seed,
+            most_cells=self.most_cells,
+            seconds=effort,
+            start=start,
+            last=request.last,
+        )
+        return Part(reduced, order, request)
+
+    def _with_joints_that_pay(self, reduced: Reduced, request: Request) -> Part:
+        """A joint within a factor's scope is free. The others widen the tree, unless conditioning
+        on their states, with a run for each, would be quicker."""
+        wide = self._rough(reduced, request)
+        free = _within_factors(reduced, request.joints)
+        if len(free) == len(request.joints):
+            return wide
+        narrow = self._rough(reduced, attrs.evolve(request, joints=free))
+        sizes, others = reduced.original.cardinalities, set(request.joints).difference(free)
+        runs = 1 + sum(math.prod(sorted(sizes[list(scope)].tolist())[:-1]) for scope in others)
+        fits = wide.order.cells <= max(self.most_cells / 8, narrow.order.cells)
+        return wide if fits and wide.seconds <= runs * narrow.seconds else narrow
+
+
+def again(known: Known, reduced: Reduced, request: Request) -> list[Part] | None:
+    """By the orders of an earlier search, if they still serve."""
+    same = request.same_as(known.request)
+    # Other evidence could put a sum after a maximum.
+    if request.last or not (same or not (known.pruned or request.joints)):
+        return None
+    found, parts = _barren.families(reduced.tables) if known.pruned else None, []
+    for earlier, variables in known.parts:
+        asked = earlier if same else request
+        smaller = _barren.relevant(reduced, asked, found) if found else reduced
+        parts.append(Part(smaller, given_order(with_joints(smaller, asked), variables), asked))
+    least, most = (ratio * known.seconds for ratio in _STILL_SERVES)
+    return parts if least <= sum(part.seconds for part in parts) <= most else None
+
+
+def _within_factors(
+    reduced: Reduced, joints: tuple[tuple[int, ...], ...]
+) -> tuple[tuple[int, ...], ...]:
+    if not joints:
+        return ()
+    tables, factors = reduced.tables, defaultdict[int, set[int]](set)
+    owners = np.arange(len(tables.scope_offsets) - 1).repeat(np.diff(tables.scope_offsets))
+    members = reduced.variables[tables.members]
+    for variable, factor in zip(members.tolist(), owners.tolist(), strict=True):
+        factors[variable].add(factor)
+    remain = set(reduced.variables.tolist())
+
+    def covered(scope: tuple[int, ...]) -> bool:
+        each = [factors[variable] for variable in scope if variable in remain]
+        return len(each) < 2 or bool(set.intersection(*each))
+
+    return tuple(filter(covered, joints))

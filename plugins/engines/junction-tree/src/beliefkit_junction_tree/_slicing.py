@@ -1,0 +1,154 @@
+"""Past the memory limit: condition on a variable, and again in each slice, until the trees fit.
+
+Each slice has its zeros propagated afresh and an order of its own, so with many zeros the slices
+together can be far smaller than the whole. Then a tree is sliced even if it fits.
+"""
+
+import math
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+import beliefkit as bk
+from beliefkit_junction_tree._barren import relevant
+from beliefkit_junction_tree._layout import Floats, Integers, Scopes, connect
+from beliefkit_junction_tree._request import Request
+from beliefkit_junction_tree._trees import Planted, plant, seconds, with_joints
+from beliefkit_lib_orders import Order, Reduced, find_order, given_order, reduce
+
+SMALL_CELLS = 2e7
+"""A slice that fits is cut no further below this."""
+_WORTH_CUTTING = 0.9
+_CANDIDATES = 3
+_PROBES = 4
+_SEARCH_SECONDS_PER_CELL = 1e-10
+_ZEROS_MAY_GAIN = 1e4
+_MOST_CELLS = 2.0**56
+
+
+class Slice(NamedTuple):
+    """The model under `evidence`, with a good order of its own variables."""
+
+    evidence: bk.Evidence
+    variables: Integers
+    cells: float
+
+
+class Forecast(NamedTuple):
+    """`bytes` is for the largest tree that was met."""
+
+    seconds: float
+    slices: float
+    bytes: float
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Slicer:
+    """Each tree must fit in `room` bytes. An order is sought for at most `order_seconds`."""
+
+    model: bk.FactorGraph
+    request: Request
+    prunes: bool
+    room: float
+    seed: int
+    order_seconds: float
+
+    def open(self, whole: Slice) -> Planted | list[Slice]:
+        """Its tree, or else its slices, less those that are plainly impossible."""
+        reduced = self._reduce(whole.evidence)
+        effort = min(self.order_seconds, whole.cells * _SEARCH_SECONDS_PER_CELL)
+        order = self._order(reduced, whole.variables, effort)
+        planted = plant(reduced, order, self.request, self.room, 1)
+        fits = planted.bytes <= self.room
+        if fits and (order.cells <= SMALL_CELLS or not has_zeros(reduced)):
+            return planted
+        options = [
+            self._slices(whole.evidence, reduced, order, variable)
+            for variable in self._candidates(reduced, order)
+        ]
+        best = min(options, key=_cells, default=None)
+        if best is None or (fits and _cells(best) > _WORTH_CUTTING * order.cells):
+            return planted
+        return best
+
+    def forecast(self, whole: Slice, most_seconds: float) -> Forecast:
+        """From a few random paths to a tree (Knuth, 1975). Far past `most_seconds` it gives up.
+
+        The time is infinite if no slicing makes the trees fit.
+        """
+        reduced, rng = self._reduce(whole.evidence), np.random.default_rng(self.seed)
+        hopeless = most_seconds * (_ZEROS_MAY_GAIN if has_zeros(reduced) else 1)
+        hasty = attrs.evolve(self, order_seconds=min(self.order_seconds, 0.01))
+        opened: dict[int, Planted | list[Slice]] = {}
+        total = trees = largest = probes = 0.0
+        while probes < _PROBES and total <= _PROBES * most_seconds:
+            path, count, probes = whole, 1.0, probes + 1
+            while True:
+                if (guess := count * seconds(reduced, self.request, path.cells)) > hopeless:
+                    return Forecast(guess, count, largest)
+                if id(path) not in opened:
+                    opened[id(path)] = hasty.open(path)
+                if isinstance(found := opened[id(path)], Planted):
+                    if found.bytes > self.room:
+                        return Forecast(math.inf, count, found.bytes)
+                    total, trees = total + count * found.seconds, trees + count
+                    largest = max(largest, found.bytes)
+                    break
+                total += count * len(found) * _CANDIDATES * seconds(reduced, self.request, 0)
+                if not found:
+                    break
+                shares = np.array([each.cells + 1 for each in found]) / (_cells(found) + len(found))
+                chosen = rng.choice(len(found), p=shares)
+                path, count = found[chosen], count / shares[chosen]
+        return Forecast(total / probes, trees / probes, largest)
+
+    def _reduce(self, evidence: bk.Evidence) -> Reduced:
+        reduced = reduce(self.model, evidence)
+        return relevant(reduced, self.request) if self.prunes else reduced
+
+    def _order(self, reduced: Reduced, start: Integers, effort: float) -> Order:
+        shape, last = with_joints(reduced, self.request), self.request.last
+        return find_order(shape, seed=self.seed, seconds=effort, start=start, last=last)
+
+    def _candidates(self, reduced: Reduced, order: Order) -> list[int]:
+        """The variables that are in the most work, for the number of slices that they make.
+
+        A sum cannot be taken outside a maximum, so `mmap` is sliced only where it maximises.
+        """
+        if not order.cells < _MOST_CELLS:
+            return []
+        nothing = Scopes(np.zeros(1, np.int64), np.zeros(0, np.int64))
+        tables = with_joints(reduced, self.request).tables
+        tree, _ = connect(tables, order, nothing, np.zeros(len(tables.sizes), bool))
+        sizes = tree.buckets["size"]
+        cells: Floats = order.message_entries * sizes
+        members = tree.members[len(tables.members) :]
+        inside = cells + np.bincount(members, cells.repeat(order.widths), len(cells))
+        growth = np.log(sizes - (sizes - 1) * np.minimum(inside / order.cells, 1)) / np.log(sizes)
+        ranked = reduced.variables[order.variables[growth.argsort(kind="stable")]]
+        if self.request.task == "mmap":
+            ranked = ranked[self.request.decided[ranked]]
+        return list(map(int, ranked[: _CANDIDATES if has_zeros(reduced) else 1]))
+
+    def _slices(
+        self, evidence: bk.Evidence, reduced: Reduced, order: Order, variable: int
+    ) -> list[Slice]:
+        offsets, variables = reduced.original.offsets, reduced.variables[order.variables]
+        slices = []
+        for state in np.flatnonzero(reduced.possible[offsets[variable] : offsets[variable + 1]]):
+            narrower = evidence | bk.Evidence(allowed={variable: frozenset({int(state)})})
+            try:
+                smaller = with_joints(self._reduce(narrower), self.request)
+            except bk.ImpossibleEvidenceError:
+                continue
+            slices.append(Slice(narrower, variables, given_order(smaller, variables).cells))
+        return slices
+
+
+def has_zeros(reduced: Reduced) -> bool:
+    return bool(reduced.tables.log_values.min(initial=0) == -np.inf)
+
+
+def _cells(slices: list[Slice]) -> float:
+    return sum(each.cells for each in slices)
