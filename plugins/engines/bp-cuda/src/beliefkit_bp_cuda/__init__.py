@@ -1,0 +1,27 @@
+"""Loopy belief propagation on an NVIDIA GPU, for pairwise models."""
+
+from collections.abc import Iterable
+
+import beliefkit as bk
+
+__all__ = ["register_engines"]
+
+
+@bk.hookimpl
+def register_engines() -> Iterable[bk.EngineSpec]:
+    yield bk.EngineSpec(
+        name="bp-cuda",
+        api_version=1,
+        summary="loopy belief propagation on an NVIDIA GPU; not yet run on real hardware",
+        tasks={"mar", "pr", "map"},
+        accepts=[bk.IsingModel, bk.PottsModel, bk.GridMRF, bk.PairwiseMRF],
+        options=bk.lazy("beliefkit_bp_cuda._planning:Options"),
+        sound_zeros=True,
+        on_request=True,
+        clock="wall",
+        unavailable=bk.lazy("beliefkit_bp_cuda._driver:unavailable"),
+        cost=bk.lazy("beliefkit_bp_cuda._planning:cost"),
+        prepare=bk.lazy("beliefkit_bp_cuda._layout:Layout"),
+        solve=bk.lazy("beliefkit_bp_cuda._solver:solve"),
+        batch=bk.lazy("beliefkit_bp_cuda._solver:batch"),
+    )

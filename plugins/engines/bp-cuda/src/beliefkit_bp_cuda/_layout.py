@@ -1,0 +1,134 @@
+"""A model on the device, in the order that suits its threads."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import beliefkit as bk
+from beliefkit_bp_cuda._device import Array, put, require_room
+from beliefkit_bp_cuda._planning import POTTS, Accepted, Options, is_binary, kind_of
+from beliefkit_bp_cuda._records import Graph
+from beliefkit_lib_jit import kernel
+
+_Values = NDArray[Any]
+
+
+class Layout:
+    """All that needs no evidence. `places` has the device's number for each variable.
+
+    Colour c is the variables `colours[c]:colours[c + 1]`, no two of which meet.
+    """
+
+    def __init__(self, model: Accepted, options: Options) -> None:
+        self.model, self.binary = model, is_binary(model)
+        variables, ends = model.variables, model.neighbour_pairs().flatten()
+        count, kind = len(variables), kind_of(model)
+        degrees, ranks = np.zeros(count, np.int64), np.empty(len(ends), np.int32)
+        _count_links(ends, degrees, ranks)
+        offsets, neighbours = np.append(0, np.cumsum(degrees)), np.empty_like(ends)
+        neighbours[offsets[ends] + ranks] = _swapped(ends)
+        colours, self._depths = np.full((2, count), -1)
+        _survey(offsets, neighbours, colours, self._depths)
+
+        keys = colours * (len(ends) + 1) + degrees
+        order = np.argsort(keys, kind="stable")
+        self.places = np.empty(count, np.int32)
+        self.places[order] = np.arange(count)
+        self.colours = bk.offsets_of(np.bincount(colours)).tolist()
+        leaders = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        widths, degrees = np.diff(leaders, append=count), degrees[order]
+        starts = bk.offsets_of(widths * degrees[leaders])[:-1]
+        firsts, strides = bk.ranges(starts, widths), np.repeat(widths, widths)
+        ends = self.places[ends]
+        slots = firsts[ends] + ranks * strides[ends]
+
+        def by_slot(by_end: _Values, dtype: type) -> Array:
+            values: _Values = np.empty(len(by_end), dtype)
+            values[slots[: len(by_end)]] = by_end
+            return put(values, dtype)
+
+        self.unary, weights, self.log_constant = _terms(model, kind)
+        tables, table_starts = _tables(model, kind)
+        require_room(24 * len(ends) + 32 * count + tables.nbytes)
+        self.graph = Graph(
+            sizes=put(variables.cardinalities[order], np.int32),
+            states=put(variables.offsets[order], np.int64),
+            degrees=put(degrees, np.int32),
+            firsts=put(firsts, np.int32),
+            strides=put(strides, np.int32),
+            opposite=by_slot(_swapped(slots), np.int32),
+            others=by_slot(_swapped(ends), np.int32),
+            weights=by_slot(np.repeat(weights, 2), np.float64),
+            table_starts=by_slot(np.add.outer(2 * table_starts, [0, 1]).ravel(), np.int64),
+            tables=put(tables),
+            kind=kind,
+            truncation=model.truncation if isinstance(model, bk.GridMRF) else np.inf,
+        )
+
+    @cached_property
+    def fronts(self) -> tuple[Array, Array]:
+        """The offsets and the variables of fronts that spread out from one root per component."""
+        members = self.places[np.argsort(self._depths, kind="stable")]
+        return put(bk.offsets_of(np.bincount(self._depths)), np.int64), put(members, np.int32)
+
+
+def _swapped(by_end: _Values) -> _Values:
+    return by_end.reshape(-1, 2)[:, ::-1].ravel()
+
+
+def _terms(model: Accepted, kind: int) -> tuple[_Values, _Values, float]:
+    """The log-potential of each state, the weight of each edge, and what is left as a constant."""
+    if isinstance(model, bk.PairwiseMRF):
+        return model.node_log_values, np.ones(len(model.edges)), model.log_constant
+    if isinstance(model, bk.IsingModel):
+        fields, weights = model.fields / model.temperature, model.couplings / model.temperature
+        unary, weights, left = np.column_stack([-fields, fields]), 2 * weights, np.abs(weights)
+    elif isinstance(model, bk.PottsModel):
+        unary, weights, left = model.node_log_potentials, model.couplings, model.couplings.clip(0)
+    elif kind == POTTS:
+        weights = model.edge_weights * min(model.truncation, 1)
+        unary, left = -model.costs, -weights.clip(max=0)
+    else:
+        unary, weights, left = -model.costs, -model.edge_weights, np.zeros(0)
+    return unary.ravel(), weights, model.log_constant + float(left.sum())
+
+
+def _tables(model: Accepted, kind: int) -> tuple[_Values, _Values]:
+    """The tables end to end, and where that of each edge starts."""
+    if isinstance(model, bk.PairwiseMRF):
+        return model.edge_log_values, model.table_starts.astype(np.int64)
+    if isinstance(model, bk.GridMRF) and kind != POTTS:
+        return model.penalty_table.ravel(), np.zeros(model.size.factors, np.int64)
+    return np.zeros(0), np.zeros(0, np.int64)
+
+
+@kernel
+def _count_links(ends: _Values, degrees: _Values, ranks: _Values) -> None:
+    """`ranks` says which of its variable's links each end is."""
+    for end, variable in enumerate(ends):
+        ranks[end] = degrees[variable]
+        degrees[variable] += 1
+
+
+@kernel
+def _survey(offsets: _Values, neighbours: _Values, colours: _Values, depths: _Values) -> None:
+    """Colour greedily in breadth-first order, which takes two colours where two are enough.
+
+    A variable's depth is one more than that of any neighbour before it. Both start at -1.
+    """
+    queue, queued = np.empty(len(colours), np.int64), np.zeros(len(colours), np.bool_)
+    barred_for, head, tail = np.full(len(colours) + 1, -1), 0, 0
+    for root in range(len(colours)):
+        if not queued[root]:
+            queue[tail], queued[root], tail = root, True, tail + 1
+        while head < tail:
+            variable, colour, depth, head = queue[head], 0, 0, head + 1
+            for other in neighbours[offsets[variable] : offsets[variable + 1]]:
+                barred_for[colours[other]], depth = variable, max(depth, depths[other] + 1)
+                if not queued[other]:
+                    queue[tail], queued[other], tail = other, True, tail + 1
+            while barred_for[colour] == variable:
+                colour += 1
+            colours[variable], depths[variable] = colour, depth

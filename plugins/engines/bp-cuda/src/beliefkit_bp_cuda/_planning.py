@@ -1,0 +1,82 @@
+"""The options, which kernel suits a model, and what it will cost."""
+
+from typing import Literal, TypeAlias
+
+import attrs
+import numpy as np
+from attrs.validators import ge, lt, optional
+
+import beliefkit as bk
+
+Accepted: TypeAlias = bk.IsingModel | bk.PottsModel | bk.GridMRF | bk.PairwiseMRF
+TABLE, POTTS, LINEAR = range(3)
+"""Kinds of edge. With weight w, a TABLE's entries are multiplied by w. POTTS takes |w| off the
+log-weight where the ends differ (w > 0) or agree (w < 0). LINEAR is a TABLE that holds a truncated
+distance, with w <= 0."""
+
+_COMPILING_SECONDS = 5.0
+_LAUNCH_SECONDS = 1e-4
+_ENTRY_SECONDS = 5e-11
+_USUAL_ITERATIONS = 100
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    max_iterations: int = bk.option(1000, "the most passes over all messages", ge(1))
+    tolerance: float = bk.option(1e-8, "as for bp, but checked at every tenth pass", ge(0))
+    damping: float | None = bk.option(None, "as for bp", optional([ge(0), lt(1)]))
+    schedule: Literal["sequential", "parallel"] = bk.option(
+        "sequential", "the colours of the graph in turn, as on a checkerboard, or all at once"
+    )
+
+
+def kind_of(model: Accepted) -> int:
+    if not isinstance(model, bk.GridMRF):
+        return TABLE if isinstance(model, bk.PairwiseMRF) else POTTS
+    if model.penalty == "potts" or (model.labels == 2 and model.penalty != "table"):
+        return POTTS
+    return LINEAR if model.penalty == "linear" and (model.edge_weights >= 0).all() else TABLE
+
+
+def is_binary(model: Accepted) -> bool:
+    """Whether one number makes a message. It is taken off a sum, so it must not be extreme."""
+    if isinstance(model, bk.PairwiseMRF) or kind_of(model) != POTTS or labels_of(model) != 2:
+        return False
+    weights = model.edge_weights if isinstance(model, bk.GridMRF) else model.couplings
+    temperature = model.temperature if isinstance(model, bk.IsingModel) else 1.0
+    return float(np.abs(weights).max(initial=0)) / temperature <= bk.limits.MAX_REARRANGED_LOG
+
+
+def labels_of(model: Accepted) -> int:
+    """Every variable has room for this many."""
+    return int(model.variables.cardinalities.max(initial=1))
+
+
+def bytes_per_case(model: Accepted, options: Options) -> int:
+    """On the device."""
+    labels, copies = labels_of(model), 2 if options.schedule == "parallel" else 1
+    messages = 2 * _edges(model) * (1 if is_binary(model) else labels)
+    return 8 * (copies * messages + (5 * labels + 3) * len(model.variables))
+
+
+def cost(model: Accepted, query: bk.Query, options: Options) -> bk.Cost:
+    """The memory is the host's. The seconds are reckoned from bandwidth, and never measured."""
+    labels, links, kind = labels_of(model), 2 * _edges(model), kind_of(model)
+    states = float(model.variables.offsets[-1])
+    linear = kind == POTTS or (kind == LINEAR and query.task == "map")
+    entries = links * (1 if is_binary(model) else labels if linear else labels**2)
+    iterations = min(options.max_iterations, _USUAL_ITERATIONS if options.tolerance else np.inf)
+    per_case = 2e-8 * states + iterations * entries * _ENTRY_SECONDS
+    fixed = 1e-7 * links + 2 * iterations * _LAUNCH_SECONDS
+    return bk.Cost(
+        seconds=_COMPILING_SECONDS + fixed + query.cases * per_case,
+        startup=_COMPILING_SECONDS,
+        memory=70 * links + 100 * len(model.variables) + 32 * states,
+        uncertain=True,
+        final=kind != TABLE,
+        notes=[f"{bk.display.format_bytes(bytes_per_case(model, options))} on the GPU for a case"],
+    )
+
+
+def _edges(model: Accepted) -> int:
+    return model.size.factors
