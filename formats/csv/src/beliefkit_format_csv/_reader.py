@@ -52,7 +52,7 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 def _header(source: bk.Source, head: list[str], variables: bk.Variables) -> _Header:
     if not "".join(head).strip():
-        raise source.error("the table is empty; its first row must name variables")
+        raise source.error("the table is empty; its first row must name variables", 1)
     declared = _DECLARATION.fullmatch(head[0])
     usual = "\t,;" if ".tsv" in source.path.name.lower() else ",;\t"
     names = {_folded(variables.name(index)): index for index in range(variables.visible)}

@@ -14,7 +14,7 @@ from beliefkit_lib_jit import Crew
 _SLICED_SECONDS = 3e-9
 """For a cell that one case's evidence leaves, when that case is solved alone."""
 _INSTANT_SECONDS, _SAMPLE = 0.05, 16
-_STRETCH_SECONDS = 0.005
+_STRETCH_SECONDS = 0.05
 """Of one call of the kernel: between calls a thread takes more work, and Ctrl-C is heard."""
 
 
@@ -35,7 +35,8 @@ def batch(prepared: object, query: bk.Query, weights: Floats, options: Any) -> b
         safe=np.empty(count, bool),
     )
     groups = _STRETCH_SECONDS / (tree.seconds(LANES) - tree.seconds(0))
-    _share_out(tree.circuit, cases, query.threads, LANES * max(int(groups), 1))
+    groups = min(groups, count / LANES / query.threads)
+    _share_out(tree.circuit, cases, query.threads, LANES * math.ceil(groups))
     status = np.array([None, "exact"])[cases.safe.view(np.uint8)]
     if maximises:
         return bk.Answers(status=status, assignment=cases.assignment, log_score=cases.log_total)

@@ -61,6 +61,7 @@ class Question:
 
         own = [unique(each, "run") for each in ("status", "engine", "cause", self.total)]
         passed = [unique(label, "input") for label in self.passed]
+        # A table's own column called "case" keeps that name.
         return [unique("case", "run"), *passed, *own, *answers]
 
 
@@ -129,7 +130,7 @@ class Batch:
             return self._answers.assignment[:, asked].reshape(shape)
         if self._answers.marginals is None:
             return np.array(self.log_z)
-        sizes = model.variables.cardinalities[asked]
+        sizes = model.variables.cardinalities[list(asked)]
         padded = np.zeros((len(self), len(asked), sizes.max(initial=0)))
         padded[:, np.arange(padded.shape[2]) < sizes[:, None]] = probabilities(self)
         return padded.reshape(*shape, padded.shape[2])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
@@ -19,6 +19,7 @@ Integers: TypeAlias = Literal["indices", "names"] | None
 _UNOBSERVED = {"", "?", "*"}
 _MISSING = {"na", "n/a", "#n/a", "nan", "none", "null", "-"}
 _YES = {"true", "yes"}
+_MOST_KEPT = 64
 
 
 class AmbiguousNumbersError(bk.UsageError):
@@ -49,9 +50,14 @@ class States:
         self.name = variables.name(index)
         self.names = Names(variables.states(index), "state", f"variable {self.name}")
         self.count = len(self.names.names)
+        # The same few cells come back in every block. Bounded, since likelihoods do not.
+        self._remembered = lru_cache(min(4 * self.count, _MOST_KEPT), typed=True)(self._weights)
 
     def weights(self, cell: Any) -> Floats | None:
-        """None if the cell observes nothing."""
+        """None if the cell observes nothing. The array is not to be changed."""
+        return (self._remembered if isinstance(cell, str | int) else self._weights)(cell)
+
+    def _weights(self, cell: Any) -> Floats | None:
         if isinstance(cell, str):
             return self._of_text(cell)
         if is_missing(cell):

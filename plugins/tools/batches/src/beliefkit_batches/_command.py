@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 import beliefkit as bk
-from beliefkit_batches._batch import Batch, Question
+from beliefkit_batches._batch import Batch
 from beliefkit_batches._stream import Stream, Tally
 from beliefkit_batches._writing import CsvWriter, JsonWriter
 
@@ -26,10 +26,8 @@ def run(
         raise bk.FormatError(str(error), cases) from None
     targets: list[_Target] = []
     if as_json or not output:
-        targets.append(
-            (JsonWriter() if as_json else CsvWriter(stream.question, ","), sys.stdout.buffer)
-        )
-    writer = _writer_for(output, stream.question) if output else None
+        targets.append((JsonWriter() if as_json else CsvWriter(stream, ","), sys.stdout.buffer))
+    writer = _writer_for(output, stream) if output else None
     # A bar would break into rows that go to the same terminal.
     progress = False if targets and sys.stdout.isatty() else None
     with bk.replacing(output, binary=True) if output else nullcontext() as file:
@@ -46,13 +44,13 @@ def run(
     return bk.NoAnswerError.exit_status if interrupted else tally.exit_status
 
 
-def _writer_for(path: Path, question: Question) -> CsvWriter | JsonWriter:
+def _writer_for(path: Path, stream: Stream) -> CsvWriter | JsonWriter:
     name = path.stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.name
     match Path(name).suffix.lower():
         case ".csv":
-            return CsvWriter(question, ",")
+            return CsvWriter(stream, ",")
         case ".tsv":
-            return CsvWriter(question, "\t")
+            return CsvWriter(stream, "\t")
         case ".json":
             return JsonWriter()
     raise bk.FormatError("the answers to a table of cases go to .csv, .tsv or .json", path)

@@ -1,76 +1,103 @@
-"""Probabilities as text, a whole array at a time.
+"""Probabilities as text, laid out as `%.15g` does it, but far faster and without the GIL."""
 
-Each gets 32 bytes from small tables: a lead, four groups of digits and an exponent. Where its text
-is shorter there are zero bytes, which are dropped at the end.
-"""
-
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+import beliefkit as bk
 from beliefkit_batches._cells import Floats
+from beliefkit_lib_jit import kernel
 
 _DIGITS = 15
-"""As many as a spreadsheet keeps."""
 _PLAIN = 4
 """Down to 1e-4, a number has no exponent."""
-_DEEPEST, _SHIFT = 324, 100
-_CHUNK = 2**15
+_LONGEST = len(",1.23456789012345e-308")
+_DEEP = 200
+"""From this depth on, a number is scaled in two steps, since one power of ten would overflow."""
+_ZERO, _POINT, _E, _MINUS, _NEWLINE = b"0.e-\n"
 
 
-def lines_of(probabilities: Floats, separator: str) -> list[bytes]:
-    """Each row's numbers from 0 to 1, each after a separator, then a newline. NaN is blank."""
-    count, width = probabilities.shape
-    step, lines = 1 + _CHUNK // (width + 1), list[bytes]()
-    for start in range(0, count, step):
-        rows = probabilities[start : start + step]
-        words = np.zeros((len(rows), 8 * width + 2), np.uint32)
-        words[:, -1] = ord("\n")
-        _spell(rows, words[:, :-2].reshape(len(rows), width, 8), separator)
-        lines += words.tobytes().translate(None, b"\0").splitlines(keepends=True)
-    return lines
+class _Powers(NamedTuple):
+    """By depth: its least number, and the two factors that make such a one a whole number."""
+
+    least: Floats
+    first: Floats
+    second: Floats
 
 
-def _spell(values: Floats, words: np.ndarray, separator: str) -> None:
-    leads, groups, exponents, powers = _tables(separator)
-    positive = np.where(values > 0, values, 1.0)
-    depth = np.ceil(-np.log10(positive)).astype(np.intp)
-    # The logarithm's rounding can misplace a number next to a power of ten, by one either way.
-    shifted = positive * 10.0**_SHIFT
-    depth += shifted * powers.take(depth) < 10.0 ** (_DIGITS - 1) - 0.05
-    digits = np.rint(shifted * powers.take(depth)).astype(np.int64)
-    carried = digits >= 10**_DIGITS
-    digits[carried], depth[carried] = 10 ** (_DIGITS - 1), depth[carried] - 1
-    digits *= 100 * (values > 0)
-    ended = np.ones(values.shape, bool)
-    for place in range(5, 1, -1):
-        rest = digits // 10_000
-        group = digits - 10_000 * rest
-        words[:, :, place] = groups.take(group + 10_000 * ended)
-        ended &= group == 0
-        digits = rest
-    lead = (np.minimum(depth, _PLAIN + 1) * 10 + digits) * 2 + ended
-    lead[np.isnan(values)] = -1
-    pairs = words.view(np.uint64)
-    pairs[:, :, 0], pairs[:, :, 3] = leads.take(lead), exponents.take(depth)
-
-
-@cache
-def _tables(separator: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
-    """Leads go by depth, first digit and whether it is the last; groups by whether they end."""
-    leads = [
-        f"0.{'0' * (depth - 1)}{digit}" if 0 < depth <= _PLAIN else f"{digit}{point}"
-        for depth in range(_PLAIN + 2)
-        for digit in range(10)
-        for point in (".", "")
-    ]
-    whole = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10).astype(np.uint8)
-    needed = whole[:, ::-1].cumsum(axis=1)[:, ::-1] > 0
-    groups = np.vstack([whole + ord("0"), (whole + ord("0")) * needed])
-    depths = range(_DEEPEST + 2)
-    return (
-        np.array([separator + lead for lead in [*leads, ""]], "S8").view(np.uint64),
-        groups.view(np.uint32).ravel(),
-        np.array([f"e-{each:02}" * (each > _PLAIN) for each in depths], "S8").view(np.uint64),
-        np.array([float(f"1e{each + _DIGITS - 1 - _SHIFT}") for each in depths]),
+_POWERS = _Powers._make(
+    np.array([float(f"1e{each}") for each in exponents])
+    for exponents in (
+        [-depth for depth in range(325)],
+        [_DEEP * (depth >= _DEEP) for depth in range(325)],
+        [depth % _DEEP + _DIGITS - 1 for depth in range(325)],
     )
+)
+
+
+def lines(starts: list[bytes], probabilities: Floats, separator: str) -> bytes:
+    """Each start, then its row of numbers from 0 to 1, each after a separator. NaN is blank."""
+    offsets = bk.offsets_of(np.fromiter(map(len, starts), np.int64, len(starts)))
+    text = np.empty(offsets[-1] + len(starts) + _LONGEST * probabilities.size, np.uint8)
+    given = np.frombuffer(b"".join(starts), np.uint8)
+    numbers = np.require(probabilities, np.float64, ["C", "W"])
+    return text[: _write_lines(text, given, offsets, numbers, ord(separator), _POWERS)].tobytes()
+
+
+@kernel(allocates=False)
+def _write_lines(
+    text: NDArray[np.uint8],
+    starts: NDArray[np.uint8],
+    offsets: np.ndarray,
+    numbers: Floats,
+    separator: int,
+    powers: _Powers,
+) -> int:
+    end = 0
+    for row in range(len(numbers)):
+        for place in range(offsets[row], offsets[row + 1]):
+            text[end] = starts[place]
+            end += 1
+        for value in numbers[row]:
+            text[end] = separator
+            end += 1
+            if 0 < value < 1:
+                end += _write_fraction(text[end:], value, powers)
+            elif value >= 0:
+                text[end] = _ZERO + (value > 0)
+                end += 1
+        text[end] = _NEWLINE
+        end += 1
+    return end
+
+
+@kernel(inline=True)
+def _write_fraction(text: NDArray[np.uint8], value: float, powers: _Powers) -> int:
+    """Returns the length. The scaling rounds, so the last digit may be one off."""
+    depth = 1
+    while value < powers.least[depth]:
+        depth += 1
+    digits = np.uint64(value * powers.first[depth] * powers.second[depth] + 0.5)
+    if digits >= 10**_DIGITS:
+        digits, depth = digits // np.uint64(10), depth - 1
+    plain = 0 < depth <= _PLAIN
+    first = depth + 1 if plain else 1
+    for place in range(_PLAIN + 1):
+        text[place] = _ZERO
+    for place in range(_DIGITS - 1, -1, -1):
+        rest = digits // np.uint64(10)
+        text[np.uint64(first + place)] = np.uint64(_ZERO) + digits - rest * np.uint64(10)
+        digits = rest
+    if not plain:
+        text[0] = text[1]
+    text[1], end = _POINT, first + _DIGITS
+    while text[end - 1] == _ZERO:
+        end -= 1
+    end -= end == 2
+    if depth <= _PLAIN:
+        return end
+    text[end], text[end + 1], text[end + 2] = _E, _MINUS, _ZERO + depth // 100
+    end += 2 + (depth >= 100)
+    text[end], text[end + 1] = _ZERO + depth // 10 % 10, _ZERO + depth % 10
+    return end + 2

@@ -17,6 +17,8 @@ from beliefkit_batches._tables import Column, Table
 
 _ALIKE = 0.75
 _MOST_COMPARISONS = 200_000
+_OWN_COLUMN = re.compile(r"(case|status|engine|cause|log_z|log_score)( \((run|input)\))*")
+"""Those of an earlier run's output."""
 
 
 @attrs.frozen
@@ -103,7 +105,7 @@ def _doubt(label: object, cells: Column, states: States) -> None:
             f"column {label!r} names no variable, but holds states of {states.name}: "
             f"call it {states.name!r}, or to pass it through, something less alike"
         )
-    if label not in ("case", "status", "engine", "cause"):
+    if not _OWN_COLUMN.fullmatch(str(label)):
         bk.warn(f"column {label!r} is passed through, not observed; did you mean {states.name!r}?")
 
 

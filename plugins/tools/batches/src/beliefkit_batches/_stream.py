@@ -4,16 +4,17 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import beliefkit as bk
 from beliefkit_batches._answers import Answerer
 from beliefkit_batches._batch import FAILURES, Batch, Question
-from beliefkit_batches._cells import Integers
+from beliefkit_batches._cells import Floats, Integers
 from beliefkit_batches._layout import lay_out
-from beliefkit_batches._tables import table_of
-from beliefkit_batches._weights import weights_of
+from beliefkit_batches._tables import Block, table_of
+from beliefkit_batches._weights import Errors, weights_of
 
 _BLOCK_SECONDS = 0.5
 """About the most that Ctrl-C loses, and that the progress bar stands still."""
@@ -34,32 +35,32 @@ class Stream:
     ) -> None:
         if integers not in (None, "indices", "names"):
             raise bk.UnknownNameError.among("kind of integers", integers, ["indices", "names"])
-        self._engine, self._time_limit = engine, time_limit
+        self._engine, self._time_limit, self._size = engine, time_limit, 1
         self.table = table_of(cases, engine.model)
         self._layout = lay_out(self.table, engine.model.variables, integers, keep)
         self.question = Question(engine.model, engine.query, list(self._layout.passed.values()))
 
     def batches(self, progress: bool | None) -> Generator[Batch, None, None]:
         """At least one, which is empty only if the table is."""
-        table, size, done = self.table, 1, 0
+        table, done = self.table, 0
         answerer = Answerer(self._engine, self._time_limit, max(table.expected, 1))
-        with closing(answerer), _progress(table.expected, progress) as show:
-            while True:
-                start = time.perf_counter()
-                block = table.take(size)
+        with (
+            closing(answerer),
+            closing(self._blocks()) as blocks,
+            _progress(table.expected, progress) as show,
+        ):
+            for block, weights, errors in blocks:
                 if done and not block.count:
                     break
-                variables = self._engine.model.variables
-                weights, errors = weights_of(
-                    block, self._layout, variables, all_text=table.all_text
-                )
+                start = time.perf_counter()
                 answers = answerer.answer(weights)
                 answers.errors.update(errors)
+                # Faulty rows cost nothing, so they tell nothing of how long the next will take.
+                sound = max(block.count - len(errors), 1)
+                self._size = self._next_size(sound, time.perf_counter() - start)
                 passed = [block.columns[place] for place in self._layout.passed]
                 if table.all_text:
                     passed = [list(map(str.strip, cells)) for cells in passed]
-                # Faulty rows cost nothing, so they tell nothing of how long the next will take.
-                size = self._next_size(max(size - len(errors), 1), time.perf_counter() - start)
                 yield Batch(self.question, answers, passed, done, block.index)
                 if not block.count:
                     break
@@ -68,6 +69,21 @@ class Stream:
         if (skipped := table.empty_rows()) and not self._layout.passed:
             advice = "for a case with nothing observed, write ? in a cell"
             bk.warn(f"skipped {counted(skipped, 'empty row')}; {advice}")
+
+    def _blocks(self) -> Generator[tuple[Block, Floats, Errors], None, None]:
+        """Without end. Given a second thread, each is read while the one before is answered."""
+        while self._engine.query.threads == 1 or not self.table.any_thread:
+            yield self._next_block()
+        with ThreadPoolExecutor(1) as reader:
+            current = self._next_block()
+            while True:
+                coming = reader.submit(self._next_block)
+                yield current
+                current = coming.result()
+
+    def _next_block(self) -> tuple[Block, Floats, Errors]:
+        block, variables = self.table.take(self._size), self._engine.model.variables
+        return block, *weights_of(block, self._layout, variables, all_text=self.table.all_text)
 
     def _next_size(self, size: int, seconds: float) -> int:
         query, variables = self._engine.query, self._engine.model.variables

@@ -32,6 +32,7 @@ class Table:
     """`take(n)` gives the next cases, none at the end. `preview` has the first ones.
 
     `expected` is about how many there are. `all_text` spares a look at each cell's type.
+    `any_thread` says that `take` runs none of the user's code, which may be tied to its thread.
     """
 
     header: Sequence[Any]
@@ -40,6 +41,7 @@ class Table:
     expected: int
     integers: Integers = None
     all_text: bool = False
+    any_thread: bool = True
     empty_rows: Callable[[], int] = int
 
 
@@ -78,8 +80,8 @@ def _file(path: str | os.PathLike[str], model: bk.Model) -> Table:
     rows = chain(first, rest)
     return Table(
         header=header,
-        take=lambda count: _text_block(list(islice(rows, count)), len(header)),
-        preview=_text_block(list(first), len(header)),
+        take=lambda count: _text_block(islice(rows, count), len(header)),
+        preview=_text_block(first, len(header)),
         expected=max(_count_lines(path) - 1, len(first)),
         all_text=True,
         empty_rows=lambda: empty,
@@ -92,16 +94,17 @@ def _count_lines(path: str | os.PathLike[str]) -> int:
         return sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in chunks)
 
 
-def _text_block(rows: list[Sequence[str]], width: int) -> Block:
-    errors: dict[int, bk.BeliefkitError] = {}
-    for case in np.flatnonzero(np.fromiter(map(len, rows), int, len(rows)) != width).tolist():
-        row = rows[case]
-        if len(row) < width or "".join(row[width:]).strip():
-            cause = f"the row has {len(row)} cells where the header has {width}"
-            errors[case] = bk.FormatError(f"{cause}; is a separator or a quote missing?")
-        rows[case] = [*row, *[""] * (width - len(row))][:width]
-    cells = list(chain.from_iterable(rows))
-    return Block(len(rows), [cells[place::width] for place in range(width)], errors)
+def _text_block(rows: Iterable[Sequence[str]], width: int) -> Block:
+    """Each row is let go at once, which spares the garbage collector a look at every cell."""
+    cells, errors, count = list[str](), dict[int, bk.BeliefkitError](), 0
+    for count, row in enumerate(rows, 1):
+        if len(row) != width:
+            if len(row) < width or "".join(row[width:]).strip():
+                cause = f"the row has {len(row)} cells where the header has {width}"
+                errors[count - 1] = bk.FormatError(f"{cause}; is a separator or a quote missing?")
+            row = [*row, *[""] * (width - len(row))][:width]
+        cells += row
+    return Block(count, [cells[place::width] for place in range(width)], errors)
 
 
 def _sliced(header: Sequence[Any], count: int, block: Callable[[slice], Block]) -> Table:
@@ -177,6 +180,7 @@ def _dictionaries(cases: Iterable[Any], variables: bk.Variables) -> Table:
         preview=block(first),
         expected=len(cases) if isinstance(cases, Sized) else guess,
         integers="indices",
+        any_thread=False,
     )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import count
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,9 @@ def _distinct(column: Column, all_text: bool) -> tuple[Sequence[Any], np.ndarray
     # True equals 1, and a set cannot be a key.
     keys = cells if plain else [_key(cell) for cell in cells]
     numbered = defaultdict[Any, int](count().__next__)
-    codes = np.fromiter(map(numbered.__getitem__, keys), np.intp, len(keys))
+    found = itemgetter(*keys)(numbered) if len(keys) > 1 else [numbered[key] for key in keys]
+    # NumPy reads bytes several times as fast as it reads integers.
+    codes = np.frombuffer(bytes(found), np.uint8) if len(numbered) <= 256 else np.array(found)
     return list(numbered if plain else dict(zip(keys, cells, strict=True)).values()), codes
 
 

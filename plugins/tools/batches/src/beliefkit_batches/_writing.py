@@ -2,18 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
-from beliefkit_batches._batch import Batch, Question, columns, probabilities
-from beliefkit_batches._digits import lines_of
+import beliefkit as bk
+from beliefkit_batches._batch import Batch, columns, probabilities
+from beliefkit_batches._cells import Floats
 from beliefkit_batches._names import NUMBER
+from beliefkit_batches._stream import Stream
+from beliefkit_lib_jit import startup_seconds
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 # All three separators, since a spreadsheet splits at its own, whichever the file has.
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^ ')
 _TROUBLE = re.compile(r'[,;\t"\r\n]|\0[\s=+\-@\uff1d\uff0b\uff0d\uff20]')
+_FEW = 20_000
+_compiled_lines: Callable[..., bytes] = bk.lazy("beliefkit_batches._digits:lines")
 
 
 class CsvWriter:
@@ -21,7 +26,8 @@ class CsvWriter:
 
     end = b""
 
-    def __init__(self, question: Question, separator: str) -> None:
+    def __init__(self, stream: Stream, separator: str) -> None:
+        question, self._cases = stream.question, stream.table.expected
         self._separator, self._passed = separator, len(question.passed)
         self._assigned = len(question.asked) * (question.total == "log_score")
         self.start = (separator.join(_cells(question.header)) + "\n").encode()
@@ -31,9 +37,12 @@ class CsvWriter:
         cells = [map(str, next(every)), *map(_cells, islice(every, self._passed + 3))]
         cells.append(["" if total != total else repr(total) for total in next(every).tolist()])
         cells += map(_cells, islice(every, self._assigned))
-        texts = map(str.encode, map(self._separator.join, zip(*cells, strict=True)))
-        numbers = lines_of(probabilities(batch), self._separator)
-        return b"".join(chain.from_iterable(zip(texts, numbers, strict=True)))
+        starts = list(map(str.encode, map(self._separator.join, zip(*cells, strict=True))))
+        numbers = probabilities(batch)
+        # An engine that has done without numba is far slower than Python's own formatting.
+        plain = startup_seconds() or self._cases * numbers.shape[1] < _FEW
+        write = _plain_lines if plain else _compiled_lines
+        return write(starts, numbers, self._separator)
 
 
 class JsonWriter:
@@ -47,16 +56,23 @@ class JsonWriter:
         return "".join(lines).encode()
 
 
+def _plain_lines(starts: list[bytes], numbers: Floats, separator: str) -> bytes:
+    """With 15 digits, as many as a spreadsheet keeps."""
+    template = (separator.encode() + b"%.15g") * numbers.shape[1] + b"\n"
+    ends = ((template % tuple(row)).replace(b"nan", b"") for row in numbers.tolist())
+    return b"".join(start + end for start, end in zip(starts, ends, strict=True))
+
+
 def _finite(case: dict[str, Any]) -> dict[str, Any]:
     infinite = float("inf"), float("-inf")
     return case | {key: str(case[key]) for key in ("log_z", "log_score") if case[key] in infinite}
 
 
-def _cells(texts: Sequence[str | None]) -> Iterable[str]:
-    plain = [text or "" for text in texts]
-    if not _TROUBLE.search("\0".join(["", *plain])):
-        return plain
-    return map({text: _cell(text) for text in set(plain)}.__getitem__, plain)
+def _cells(texts: Sequence[Any]) -> Iterable[str]:
+    distinct = set(texts)
+    if None not in distinct and not _TROUBLE.search("\0".join(["", *distinct])):
+        return texts
+    return map({text: _cell(text or "") for text in distinct}.__getitem__, texts)
 
 
 def _cell(text: str) -> str:
