@@ -48,6 +48,8 @@ class Plan:
 
     def resolved(self) -> "Plan":
         """The plan of the engine that would do the work, if this one hands it on."""
+        if self.cost and self.cost.closer:
+            return attrs.evolve(self, cost=self.cost.closer()).resolved()
         if not self.cost or not self.cost.delegate:
             return self
         chosen = self.cost.delegate.resolved().after(self.route, self.size)

@@ -27,6 +27,7 @@ class Cost:
     `startup` is the part of `seconds` that is off the clock, such as loading compiled code.
     `uncertain` says that `seconds` is only a guess, so a bounded try is worthwhile.
     `final` says that no other representation would be faster, so none need be built.
+    `closer` makes a better forecast that takes longer. A printed plan uses it, and a run does not.
     """
 
     seconds: float
@@ -37,6 +38,7 @@ class Cost:
     final: bool = False
     notes: Sequence[str] = ()
     workings: Any = None
+    closer: "Callable[[], Cost] | None" = None
     delegate: "Plan | None" = None
 
 

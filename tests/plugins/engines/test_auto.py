@@ -215,7 +215,7 @@ class TestWatchingAnExactEngine:
     def test_a_guess_gets_a_bounded_try_before_a_slow_certainty(self, only, clock, needed, winner):
         only(clock.exact("tree", 10, 10), clock.exact("search", 1e20, needed, uncertain=True))
         assert bk.infer(LAWN).engine == winner
-        assert clock.spent_on("search") < 2.5
+        assert clock.spent_on("search") < 3
 
     @pytest.mark.parametrize(("needed", "winner"), [(8, "search"), (1000, "sampler")])
     def test_a_guess_gets_a_long_try_where_nothing_is_certain(self, only, clock, needed, winner):
@@ -228,6 +228,18 @@ class TestWatchingAnExactEngine:
         with pytest.warns(bk.BeliefkitWarning, match="faulty failed"):
             result = bk.infer(LAWN)
         assert result.details["tried"] == ["faulty: failed", "sound: exact"]
+
+    def test_a_first_answer_does_not_wait_for_a_long_search_for_a_plan(self, only, clock):
+        def cost(model, query, options):
+            clock.now += (searched := min(query.time_limit / 4, 2))
+            return bk.Cost(seconds=3, memory=1e12 if searched < 2 else 0)
+
+        only(LOOPY, clock.engine("tree", lambda _: rain(0.2), 3, exact=True, cost=cost))
+        engine, answered = bk.Engine("auto", LAWN, memory_limit="4GB"), []
+        assert engine.plan(20).to_dict()["engine"] == "tree"
+        result = engine.run(20, watch=lambda now: now.result() and answered.append(now.seconds))
+        assert result.status == "exact"
+        assert answered[0] < 0.5
 
     def test_ctrl_c_gives_the_answer_that_was_found_first(self, only, clock):
         only(LOOPY, clock.exact("slow", 100, 100))

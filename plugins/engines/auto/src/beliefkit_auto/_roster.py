@@ -14,13 +14,20 @@ _WORTH_A_START = 2.0
 """Forecasts err, so an engine that is late by less than this factor is started, and watched."""
 _FREE_BYTES, _GROWTH, _BYTES_PER_SECOND = 5e8, 8, 2e8
 """How far, and how fast, the model may be expanded while some engine can do without more."""
+HURRIED_SECONDS = 1.0
+_MOST_HURRIED_ITEMS = 10_000
+"""A larger model takes too long to read twice."""
 _IMPORT_SECONDS = 3e-3
 _GLANCE, _COMPILED, _INTERPRETED = 1e-6, 5e-6, 5e-5
 """The seconds that a forecast takes for each variable and factor."""
 
 
 class Roster:
-    """`budget` is the time for everything, and `allowed` the forecast that is safe within it."""
+    """`budget` is the time for everything, and `allowed` the forecast that is safe within it.
+
+    Exact engines may spend seconds on a plan if they have the time. While the roster is `hurried`
+    they are told that they have little, so that a first answer need not wait.
+    """
 
     def __init__(self, model: bk.Model, query: bk.Query, options: Options, *, modest: bool) -> None:
         self.model, self.query = model, query
@@ -40,7 +47,9 @@ class Roster:
             able = [each for each in able if not (each.ranks and each.rough)]
         self.approximate = sorted((each for each in able if not each.exact), key=self.expands)
         self.unasked = [each for each in able if each.exact and options.exact]
-        self.unasked.sort(key=lambda each: (self._asking_seconds(each), -len(each.tasks)))
+        self.unasked.sort(key=self._asking_order)
+        ample = self.budget > 2 * HURRIED_SECONDS and query.cases == 1 and self.combines
+        self.hurried = ample and self.items <= _MOST_HURRIED_ITEMS
         self.exact: list[bk.Plan] = []
         self.refusals: dict[str, bk.BeliefkitError] = {}
         self._plans: dict[bk.EngineSpec, bk.Plan | None] = {}
@@ -62,7 +71,9 @@ class Roster:
         if seconds is None and spec in self._plans:
             return self._plans[spec]
         query, largest, plan = self.query, self.largest, None
-        if seconds is not None:
+        if seconds is None and self.hurried and spec.exact:
+            query = attrs.evolve(query, time_limit=HURRIED_SECONDS)
+        elif seconds is not None:
             query = attrs.evolve(query, time_limit=seconds)
             largest = min(largest, max(_BYTES_PER_SECOND * seconds, self._ample))
         try:
@@ -80,6 +91,23 @@ class Roster:
                 self.unasked.remove(spec)
                 self.exact += filter(None, [self.plan(spec)])
         return self._quickest(_WORTH_A_START * self.allowed if self.combines else self.allowed)
+
+    def reconsider(self) -> None:
+        """End the hurry, and ask again the exact engines that might do better with more time."""
+        if not self.hurried:
+            return
+        self.hurried, self.exact = False, self.guesses()
+        for spec, plan in list(self._plans.items()):
+            too_large = isinstance(self.refusals.get(spec.name), bk.ResourceLimitError)
+            if spec.exact and (too_large or (plan and not is_guess(plan))):
+                del self._plans[spec]
+                self.refusals.pop(spec.name, None)
+                self.unasked.append(spec)
+        self.unasked.sort(key=self._asking_order)
+
+    def prompt(self) -> bool:
+        """Whether an exact answer is due too soon to need a better plan, or an early answer."""
+        return bool((sure := self.surest()) and work_seconds(sure) <= HURRIED_SECONDS / 2)
 
     def guesses(self) -> list[bk.Plan]:
         """The exact plans that only a try can judge."""
@@ -134,6 +162,10 @@ class Roster:
         if best := self._quickest(self.allowed):
             return self._asking_seconds(spec) < self._seconds(best)
         return not self.expands(spec) or self.items * _COMPILED < self.budget
+
+    def _asking_order(self, spec: bk.EngineSpec) -> tuple[float, int]:
+        """Among equals, the most general engine is the likeliest to apply."""
+        return self._asking_seconds(spec), -len(spec.tasks)
 
     def _asking_seconds(self, spec: bk.EngineSpec) -> float:
         """Roughly the time to load the engine and get its forecast. It can finish no sooner."""

@@ -65,6 +65,8 @@ class Runs:
         self.tried.append(f"{spec.name}: {outcome}")
         self.given[spec] = seconds if spec.anytime else spent
         self._counts[spec] += 1
+        if self.best and not self.solved:  # Before the next engine is planned.
+            yield bk.Tick(estimate=self.so_far)
 
     def so_far(self) -> bk.Estimate | None:
         """The best answer, with that of the engine that is running taken into account."""

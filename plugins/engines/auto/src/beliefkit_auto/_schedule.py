@@ -7,11 +7,9 @@ from functools import partial
 import beliefkit as bk
 from beliefkit_auto._finalists import finalists, good_enough, trails
 from beliefkit_auto._pool import ranked
-from beliefkit_auto._roster import Roster, is_guess, work_seconds
+from beliefkit_auto._roster import HURRIED_SECONDS, Roster, is_guess, work_seconds
 from beliefkit_auto._runs import Runs
 
-_PROMPT_SECONDS = 0.5
-"""An exact answer that is due this soon needs no approximate one before it."""
 _OPENING, _TRY = 0.05, 0.2
 """Of an exact engine's forecast: for a first answer, and for engines that might be far quicker."""
 _FIRST_TRY, _QUICK, _PROBE, _BOUND = 0.1, 0.01, 0.03, 0.01
@@ -50,7 +48,7 @@ class Schedule:
     def _exact(self) -> Iterator[bk.Tick]:
         roster, runs = self._roster, self._runs
         if roster.combines:
-            yield from self._openings(roster.surest())
+            yield from self._openings()
         end, first = self._end if self._limited else bk.now() + 2 * roster.allowed, True
         while not runs.solved and (plan := roster.surest()):
             left = max(end - bk.now(), 0.0)
@@ -63,23 +61,39 @@ class Schedule:
             if not self._limited:
                 self._end = bk.now() + self._budget
 
-    def _openings(self, sure: bk.Plan | None) -> Iterator[bk.Tick]:
-        """A first answer, and a short try of each engine that might soon be exact."""
-        roster, forecast = self._roster, work_seconds(sure) if sure else math.inf
-        if forecast > _PROMPT_SECONDS and (first := roster.first_approximation()):
-            if not sure:
-                yield from self._first_run(first.engine.spec)
-            elif work_seconds(first) < forecast:
-                yield from self._briefly(first, min(_OPENING * forecast, self._slot(first)))
+    def _openings(self) -> Iterator[bk.Tick]:
+        """What may come before an exact engine: once before it is planned in full, and after."""
+        roster = self._roster
+        if roster.hurried and not roster.prompt():
+            yield from self._first_answer()
+            yield from self._short_tries(HURRIED_SECONDS / 2)
+            if self._runs.solved:
+                return
+            roster.reconsider()
+        if not (roster.prompt() or self._runs.tried):
+            yield from self._first_answer()
+        yield from self._short_tries(math.inf)
+
+    def _first_answer(self) -> Iterator[bk.Tick]:
+        sure, first = self._roster.surest(), self._roster.first_approximation()
+        if first and not sure:
+            yield from self._first_run(first.engine.spec)
+        elif first and sure and work_seconds(first) < work_seconds(sure):
+            yield from self._briefly(first, min(_OPENING * work_seconds(sure), self._slot(first)))
+
+    def _short_tries(self, most: float) -> Iterator[bk.Tick]:
+        """Of the engines that might be exact far sooner than the surest."""
+        roster, sure = self._roster, self._roster.surest()
         for plan in (guesses := roster.guesses()):
-            seconds = _FIRST_TRY * self._budget
-            if sure and forecast <= roster.allowed:
+            spec, seconds = plan.engine.spec, _FIRST_TRY * self._budget
+            if sure and (forecast := work_seconds(sure)) <= roster.allowed:
                 spare = self._left() - forecast if self._limited else math.inf
                 hoped = 2 * work_seconds(plan) if 2 * work_seconds(plan) < forecast else 0.0
                 seconds = min(max(_TRY * forecast, hoped), spare / 2)
-            least = _LEAST_SECONDS + roster.set_up_seconds(plan.engine.spec)
-            if self._open() and (seconds := seconds / len(guesses)) >= least:
-                yield from self._runs.run(plan, min(seconds, self._left()))
+            seconds = min(seconds / len(guesses), most, self._left())
+            least = max(roster.set_up_seconds(spec), _GROWTH * self._runs.given.get(spec, 0.0))
+            if self._open() and self._may_gain(spec) and seconds >= least + _LEAST_SECONDS:
+                yield from self._runs.run(plan, seconds)
 
     def _probes(self) -> Iterator[bk.Tick]:
         """Every approximate engine has a short run: for its bounds, and to see how it fares."""

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
+
+import attrs
 
 import beliefkit as bk
 from beliefkit_auto import _explanation
@@ -21,21 +24,30 @@ class _Workings(NamedTuple):
 
 
 def cost(model: bk.Model, query: bk.Query, options: Options) -> bk.Cost:
+    roster = Roster(model, query, options, modest=True)
+    if roster.hurried and not roster.prompt() and (first := roster.first_approximation()):
+        closer = partial(_considered, roster, options)
+        return attrs.evolve(_scheduled(roster, first, None), closer=closer)
+    return _considered(roster, options)
+
+
+def _considered(roster: Roster, options: Options) -> bk.Cost:
     """That of one engine, if it alone is expected to matter; or else that of the whole schedule."""
-    for modest in (True, False):
-        roster = Roster(model, query, options, modest=modest)
-        sure = roster.surest()
-        if sure and work_seconds(sure) <= roster.allowed:
-            return _handed_on(roster, sure)
-        if first := roster.first_approximation():
-            alone = len(roster.approximate) == 1 and not (sure or roster.guesses())
-            if alone or first.exact or not roster.combines:
-                return _handed_on(roster, first)
-            return _scheduled(roster, first, sure)
-        if plans := roster.last_resorts():
-            return _handed_on(roster, plans[0])
-        if roster.largest >= query.memory_limit:
-            break
+    query = roster.query
+    if not roster.prompt():
+        roster.reconsider()
+    sure = roster.surest()
+    if sure and work_seconds(sure) <= roster.allowed:
+        return _handed_on(roster, sure)
+    if first := roster.first_approximation():
+        alone = len(roster.approximate) == 1 and not (sure or roster.guesses())
+        if alone or first.exact or not roster.combines:
+            return _handed_on(roster, first)
+        return _scheduled(roster, first, sure)
+    if plans := roster.last_resorts():
+        return _handed_on(roster, plans[0])
+    if roster.largest < query.memory_limit:
+        return _considered(Roster(roster.model, query, options, modest=False), options)
     too_large = any(isinstance(each, bk.ResourceLimitError) for each in roster.refusals.values())
     reasons = _explanation.choice(roster, None)
     message = "\n  ".join([f"no installed engine can do task {query.task} here", *reasons])
