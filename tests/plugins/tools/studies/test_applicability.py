@@ -24,9 +24,13 @@ def as_published(task, label, kind):
         "Swendsen-Wang": kind == NO_FIELDS,
         "Wolff": kind == NO_FIELDS,
         "graph cut": task == "map" and kind == FERROMAGNET,
-        "GLS+": task == "map",
+        "plain GLS+": task == "map",
     }
-    stuck = label in ("mean field", "Gibbs") and kind in (ENCODED, ENCODED_TREE, DETERMINISTIC)
+    stuck = label in ("mean field", "plain Gibbs") and kind in (
+        ENCODED,
+        ENCODED_TREE,
+        DETERMINISTIC,
+    )
     return 0.5 * stuck if takes.get(label, True) else None
 
 
@@ -70,7 +74,7 @@ def test_engines_that_refuse_everything_bear_out_no_ability():
 )
 def test_best_samples(gap, verdict):
     runs = (
-        made_up.run("glass", engine, draw, log_score_gap=gap if label == "GLS+" else 1)
+        made_up.run("glass", engine, draw, log_score_gap=gap if label == "plain GLS+" else 1)
         for label, engine in PUBLISHED.items()
         for draw in range(8)
     )
@@ -78,15 +82,9 @@ def test_best_samples(gap, verdict):
 
 
 def test_quick(tmp_path):
-    marginals, best, *_ = reproduce("applicability", tmp_path, quick=True).exhibits
-    refused = {
-        (table.title, row[0], kind)
-        for table in (marginals, best)
-        for row in table.rows
-        for kind, cell in zip(table.header, row, strict=True)
-        if cell == "-"
-    }
-    assert ("Best assignment", "graph cut", "spin glass") in refused
-    assert ("Best assignment", "graph cut", "ferromagnet") not in refused
-    assert ("Marginals", "Wolff", "factor graph") in refused
-    assert not [each for each in refused if each[1] in ("BP", "GBP", "Gibbs")]
+    rows = reproduce("applicability", tmp_path, quick=True).rows
+    refused = {(r["task"], r["engine"], r["model"]) for r in rows if r["status"] == "skipped"}
+    assert ("map", "min-cut", "spin glass") in refused
+    assert ("map", "min-cut", "ferromagnet") not in refused
+    assert ("mar", "wolff", "factor graph") in refused
+    assert not [each for each in refused if each[1].startswith(("bp", "gbp", "gibbs"))]

@@ -39,3 +39,8 @@ def listed(items: Iterable[object], empty: str = "none") -> str:
     """As in `a, b and c`."""
     *first, last = list(map(str, items)) or [empty]
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves `GBP` as it is."""
+    return text[:1].upper() + text[1:]

@@ -1,11 +1,12 @@
 """The look of the reports' plots."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from beliefkit_studies._findings import Picture
@@ -25,6 +26,8 @@ STYLE: Any = {
 }
 """In force while a study runs."""
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#555555"
+GOOD, FAIR, POOR, BLANK = range(4)
+_SHADES = ListedColormap(["#c6e8d0", "#fdeeba", "#f8c9c2", "#f3f4f6"])
 
 
 def plot(title: str, figure: Figure, caption: str = "") -> Picture:
@@ -40,3 +43,20 @@ def draw_intervals(axes: Axes, means: Mapping[Any, Interval], **look: Any) -> No
     bars = np.abs([value - low, high - value])
     look.setdefault("marker", "o")
     axes.errorbar(list(means), value, bars, markersize=3.5, capsize=2, elinewidth=0.8, **look)
+
+
+def shaded_table(header: Sequence[str], rows: Mapping[str, Sequence[tuple[str, int]]]) -> Figure:
+    """Named rows of cells. Each is a text, and one of `GOOD`, `FAIR`, `POOR` and `BLANK`."""
+    figure = Figure((11, 0.8 + 0.26 * len(rows)))
+    axes = figure.add_subplot(frame_on=False)
+    grades = [[grade for _, grade in cells] for cells in rows.values()]
+    axes.pcolormesh(grades, cmap=_SHADES, vmin=GOOD, vmax=BLANK, edgecolors="white")
+    for down, cells in enumerate(rows.values()):
+        for across, (text, _) in enumerate(cells):
+            axes.text(across + 0.5, down + 0.5, text, ha="center", va="center")
+    axes.set_xticks(np.arange(len(header)) + 0.5, header)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, list(rows))
+    axes.invert_yaxis()
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.grid(False)
+    return figure

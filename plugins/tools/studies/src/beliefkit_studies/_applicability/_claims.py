@@ -2,6 +2,7 @@
 
 from beliefkit_compare import Comparison
 from beliefkit_studies._applicability._matrix import (
+    BAD,
     BLOCKED_GIBBS,
     BP,
     CUT,
@@ -26,10 +27,7 @@ from beliefkit_studies._applicability._matrix import (
     Matrix,
 )
 from beliefkit_studies._findings import Claim, Verdict
-from beliefkit_studies._numbers import listed, short
-
-_BAD = 0.1
-"""An error in a probability that no user would accept."""
+from beliefkit_studies._numbers import capitalised, listed, short
 
 
 def _takes(matrix: Matrix, label: str) -> str:
@@ -49,8 +47,9 @@ def propagation(marginals: Matrix, best: Matrix) -> Claim:
     return Claim(
         published="BP and GBP give marginals and MAP assignments, for any potentials.",
         measured=" ".join(
-            f"{label} takes {_takes(marginals, label)} for marginals and {len(best.taken(label))} "
-            f"for MAP, and is optimal on {_optimal(best, label)} instances."
+            f"{capitalised(label)} takes {_takes(marginals, label)} for marginals and "
+            f"{len(best.taken(label))} for MAP, and is optimal on {_optimal(best, label)} "
+            "instances."
             for label in (BP, GBP)
         ),
         verdict=Verdict.of(*(_takes_all(m, each) for m in (marginals, best) for each in (BP, GBP))),
@@ -70,7 +69,7 @@ def mean_field_tasks(marginals: Matrix, best: Matrix) -> Claim:
 
 def _spoiled(marginals: Matrix, label: str, kind: str, control: str) -> bool:
     error = marginals.error(label, kind)
-    return error > _BAD and error > marginals.error(label, control)
+    return error > BAD and error > marginals.error(label, control)
 
 
 def mean_field_on_mega_nodes(marginals: Matrix) -> Claim:
@@ -88,7 +87,7 @@ def mean_field_on_mega_nodes(marginals: Matrix) -> Claim:
             _spoiled(marginals, MEAN_FIELD, ENCODED_TREE, TREE),
             converged < len(trees),
         ),
-        rule=f"holds if on both kinds mega-nodes raise the error, to above {_BAD}, and on some "
+        rule=f"holds if on both kinds mega-nodes raise the error, to above {BAD}, and on some "
         "tree it does not converge; partly if some of that is so.",
     )
 
@@ -107,7 +106,7 @@ def gibbs_sticks(marginals: Matrix) -> Claim:
         verdict=Verdict.of(
             *(_spoiled(marginals, GIBBS, kind, FACTORS) for kind in (ENCODED, DETERMINISTIC))
         ),
-        rule=f"holds if on both deterministic kinds the plain sampler's error is above {_BAD}, and "
+        rule=f"holds if on both deterministic kinds the plain sampler's error is above {BAD}, and "
         "above that on positive tables.",
     )
 
@@ -121,9 +120,9 @@ def cluster_samplers(marginals: Matrix) -> Claim:
         "evidence.",
         measured=f"They take these kinds: {'; '.join(taken) or 'none'}. With local evidence on a "
         f"spin glass, their largest errors are {listed(map(short, errors))}.",
-        verdict=Verdict.of(not {PAIRWISE, FACTORS, DETERMINISTIC} & {*taken}, min(errors) > _BAD),
+        verdict=Verdict.of(not {PAIRWISE, FACTORS, DETERMINISTIC} & {*taken}, min(errors) > BAD),
         rule="holds if they refuse general tables, and with local evidence refuse or err by more "
-        f"than {_BAD}; partly if one of the two is so.",
+        f"than {BAD}; partly if one of the two is so.",
     )
 
 

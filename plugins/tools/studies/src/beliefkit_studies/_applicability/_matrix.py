@@ -1,7 +1,7 @@
 """The kinds of model, the engines, and what came of running each on each."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,9 +10,7 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_compare import Case, Comparison, Run
-from beliefkit_studies._findings import Table
 from beliefkit_studies._first_report import MEGA_NODES, OPTIMAL, PLAIN_BP, PLAIN_GLS
-from beliefkit_studies._numbers import short
 from beliefkit_studies._setting import Setting
 
 
@@ -38,8 +36,8 @@ KINDS = {
     TREE: Kind("three variables in a chain, with two random positive factors", ""),
     ENCODED_TREE: Kind("that tree with a mega-node for each factor", "", (MEGA_NODES,)),
 }
-BP, GBP, MEAN_FIELD, GIBBS = "BP", "GBP", "mean field", "Gibbs"
-SWENDSEN_WANG, WOLFF, CUT, GLS = "Swendsen-Wang", "Wolff", "graph cut", "GLS+"
+BP, GBP, MEAN_FIELD, GIBBS = "plain BP", "plain GBP", "mean field", "plain Gibbs"
+SWENDSEN_WANG, WOLFF, CUT, GLS = "Swendsen-Wang", "Wolff", "graph cut", "plain GLS+"
 PUBLISHED = {
     BP: PLAIN_BP,
     GBP: "gbp:method=plain,max_iterations=200",
@@ -53,6 +51,8 @@ PUBLISHED = {
 BLOCKED_GIBBS = "gibbs"
 _IMPROVED = "bp", "gbp", BLOCKED_GIBBS, "gls"
 SAMPLERS = GIBBS, SWENDSEN_WANG, WOLFF
+BAD = 0.1
+"""An error in a probability that no user would accept."""
 
 
 def _case(name: str, seed: int) -> Case:
@@ -101,30 +101,6 @@ class Matrix:
         """Whether each instance's assignment is optimal."""
         gaps = (run.metrics.log_score_gap for run in self.cell(label, kind))
         return [gap is not None and gap <= OPTIMAL for gap in gaps]
-
-    def table(self, title: str, caption: str) -> Table:
-        rows = [[label, *(self._text(label, kind) for kind in KINDS)] for label in self.engines]
-        return Table(title, ["engine", *KINDS], rows, caption)
-
-    def _text(self, label: str, kind: str) -> str:
-        runs = self.cell(label, kind)
-        taken = [run for run in runs if run.status != "skipped"]
-        answered = sum(run.answered for run in runs)
-        if not answered:
-            return "unanswered" if taken else "-"
-        if self.runs.task == "map":
-            text = f"{sum(self.optima(label, kind))} of {len(runs)}"
-        else:
-            text = short(error) if (error := self.error(label, kind)) > 1e-11 else "~0"
-        others = {"refused": len(runs) - len(taken), "unanswered": len(taken) - answered}
-        return ", ".join([text, *(f"{count} {what}" for what, count in others.items() if count)])
-
-    def refusals(self) -> Iterator[list[str]]:
-        for label, engine in PUBLISHED.items():
-            if refused := self.runs.where(engine=engine, status="skipped").runs:
-                kinds = dict.fromkeys(run.model for run in refused)
-                which = "all" if len(kinds) == len(KINDS) else "; ".join(kinds)
-                yield [label, self.runs.task, which, refused[0].reason or ""]
 
 
 def best_samples(setting: Setting, seconds: float) -> Comparison:

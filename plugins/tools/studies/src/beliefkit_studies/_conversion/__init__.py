@@ -24,11 +24,12 @@ def run(setting: Setting) -> Findings:
             "with psi = 1 and lsi = 0.1. BP runs on each directly, and again after a conversion to "
             "a factor graph and from there to a pairwise model with a mega-node for every factor. "
             "It is undamped and sequential, and stops at convergence or after 2,000 iterations.",
-            "The two graphs have their messages updated in different orders, so where BP has no "
-            "fixed point, or several, the runs can part for that reason alone. A control removes "
-            "it: under the parallel schedule a message needs two iterations to cross a mega-node, "
-            f"and a field needs one to leave its own, so {LOCKSTEP} direct iterations should equal "
-            f"{2 * LOCKSTEP + 1} converted ones. This is called lockstep below.",
+            "The two graphs have their messages updated in different orders, so where BP settles "
+            "nowhere, or has several fixed points, the runs can part for that reason alone. A "
+            "control removes it: under the parallel schedule a message needs two iterations to "
+            f"cross a mega-node, and a field needs one to leave its own, so {LOCKSTEP} direct "
+            f"iterations should equal {2 * LOCKSTEP + 1} converted ones. This is called lockstep "
+            "below.",
             "For max-product, the beliefs are max-marginals scaled to sum to 1. An assignment is "
             "read off them by giving each spin its best state. The bp engine instead searches for "
             "states that agree with each other, which after the conversion includes the "

@@ -62,7 +62,7 @@ def times(sums: Sequence[Pair], maxima: Sequence[Pair]) -> Picture:
     relative.set(title="slowdown", ylabel="converted / direct", ylim=(0, None))
     for axes in (absolute, relative):
         axes.set(xlabel="N", xticks=list(groups))
-        axes.legend(loc="upper left")
+        axes.legend()
     return plot("Time", figure, "Means with 95% intervals. Converting counts as part of the run.")
 
 

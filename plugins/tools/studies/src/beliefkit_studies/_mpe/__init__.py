@@ -34,8 +34,8 @@ def run(setting: Setting) -> Findings:
             "variable takes its first best state. The other is the best that the bp engine finds "
             "on the way, by searching for states that agree with each other.",
             f"BBMB, at i-bound 10, has {limits.exact_seconds:g} s, and GLS+ has "
-            f"{limits.search_seconds[-1]:g} s; the report gave each 100 s on a machine of its "
-            "time. Plain GLS+ starts greedily, and the default from mini-buckets. A local search "
+            f"{limits.search_seconds[-1]:g} s; the published runs were cut off at "
+            "100 s. Plain GLS+ starts greedily, and the default from mini-buckets. A local search "
             "can seldom tell that it is done, so its time is when it was first seen at the "
             "optimum, which is up to a tenth of a second late. All times are CPU times.",
         ],

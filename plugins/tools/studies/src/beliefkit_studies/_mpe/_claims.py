@@ -18,7 +18,7 @@ from beliefkit_studies._mpe._outcomes import (
     Answer,
     Outcome,
 )
-from beliefkit_studies._numbers import listed
+from beliefkit_studies._numbers import capitalised, listed
 
 FAILURE = 0.01
 """A quality below this is a failure. All that were published for BP are."""
@@ -137,7 +137,7 @@ def _searched(outcomes: Sequence[Outcome], method: str) -> str:
         text += f", in at most {max(solved):.2g} s"
     if missed := [each for each in outcomes if not each.answers[method].optimal]:
         text += f", and misses {_names(missed)}"
-    return f"{text[0].upper()}{text[1:]}."
+    return f"{capitalised(text)}."
 
 
 def bbmb_optima(outcomes: Sequence[Outcome]) -> Claim:

@@ -3,16 +3,12 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
-
 from beliefkit_studies._findings import Picture, Table
 from beliefkit_studies._mpe import _outcomes as methods
 from beliefkit_studies._mpe._claims import FAILURE
 from beliefkit_studies._mpe._outcomes import Answer, Outcome
 from beliefkit_studies._numbers import from_log
-from beliefkit_studies._plots import plot
+from beliefkit_studies._plots import BLANK, FAIR, GOOD, POOR, plot, shaded_table
 
 _COLUMNS = {
     methods.MEGA: "BP,\nmega-nodes,\nread off",
@@ -24,7 +20,6 @@ _COLUMNS = {
     methods.GLS_PLAIN: "GLS+,\nplain",
     methods.GLS: "GLS+,\nfrom\nmini-buckets",
 }
-_SHADES = ListedColormap(["#c6e8d0", "#fdeeba", "#f8c9c2"])
 
 
 def _quality(answer: Answer) -> str:
@@ -38,32 +33,21 @@ def _published(quality: float) -> str:
     return "+" if quality == 1 else f"{quality:g}"
 
 
+def _graded(text: str, log_quality: float) -> tuple[str, int]:
+    return text, GOOD if text == "+" else POOR if log_quality < math.log(FAILURE) else FAIR
+
+
 def quality(outcomes: Sequence[Outcome]) -> Picture:
-    cells = [
-        [
-            (_quality(answer), answer.log_quality)
-            for answer in map(each.answers.__getitem__, _COLUMNS)
-        ]
-        for each in outcomes
-    ]
-    labels = list(_COLUMNS.values())
-    if all(rows := [each.network.published for each in outcomes]):
-        labels.insert(0, "BP,\nmega-nodes,\npublished")
-        for own, row in zip(cells, filter(None, rows), strict=True):
+    rows = {}
+    for outcome in outcomes:
+        published = "", BLANK
+        if row := outcome.network.published:
             log = math.log(row.bp_quality) if row.bp_quality else -math.inf
-            own.insert(0, (_published(row.bp_quality), log))
-    grades = [[(text != "+") + (log < math.log(FAILURE)) for text, log in own] for own in cells]
-    axes = (figure := Figure((10, 0.9 + 0.28 * len(cells)))).add_subplot()
-    axes.pcolormesh(np.array(grades), cmap=_SHADES, vmin=0, vmax=2, edgecolors="white")
-    for down, own in enumerate(cells):
-        for across, (text, _) in enumerate(own):
-            axes.text(across + 0.5, down + 0.5, text, ha="center", va="center")
-    axes.set_xticks(np.arange(len(labels)) + 0.5, labels)
-    axes.set_yticks(np.arange(len(cells)) + 0.5, [each.network.name for each in outcomes])
-    axes.invert_yaxis()
-    axes.tick_params(length=0, labeltop=True, labelbottom=False)
-    axes.set_frame_on(False)
-    axes.grid(False)
+            published = _graded(_published(row.bp_quality), log)
+        answers = (outcome.answers[method] for method in _COLUMNS)
+        measured = (_graded(_quality(answer), answer.log_quality) for answer in answers)
+        rows[outcome.network.name] = [published, *measured]
+    figure = shaded_table(["BP,\nmega-nodes,\npublished", *_COLUMNS.values()], rows)
     caption = f"Green, with +, is optimal. Yellow is at least {FAILURE}, and red is less."
     return plot("Quality", figure, caption)
 

@@ -6,7 +6,7 @@ from itertools import combinations, groupby, pairwise
 from statistics import fmean
 
 from beliefkit_studies._findings import Claim, Verdict
-from beliefkit_studies._numbers import listed, short
+from beliefkit_studies._numbers import capitalised, listed, short
 from beliefkit_studies._spin_glass._trials import (
     BP,
     CLUSTER_SAMPLERS,
@@ -57,10 +57,9 @@ def crossover(trial: Trial, axis: Axis) -> Claim:
         f"at {axis.label} = {value:g}"
         for value in (axis.values[0], axis.values[-1])
     )
-    text = crossing(axis, found)
     return Claim(
         published=f"GBP is more accurate than BP for {axis.region}, and not otherwise.",
-        measured=f"{text[0].upper()}{text[1:]}. The mean error of GBP against BP's is "
+        measured=f"{capitalised(crossing(axis, found))}. The mean error of GBP against BP's is "
         f"{', and '.join(ends)}.",
         verdict=crossover_verdict(axis, found),
         rule="holds if at equal time GBP beats BP at exactly those points; partly if at some of "
