@@ -40,7 +40,7 @@ def answers(trial: Trial) -> bool:
     if result is None:
         raise BrokenPromiseError(str(error)) from error
     fault = f"it is declared or forecast to be exact, but its status is {result.status}"
-    require(not promised or result.status == "exact", fault)
+    require(not promised or result.status == "exact", f'{fault}; end with status="exact"')
     return True
 
 
@@ -102,7 +102,7 @@ def evidence(trial: Trial) -> bool:
             fault = f"the likelihood of {name} is not followed: expected about"
             require(got[added.argmax()] > 0.75, f"{fault} {shown(expected)}, got {shown(got)}")
     if is_decided and result.log_z is not None:
-        fault = f"log Z leaves out the likelihood: expected about {trial.log_z}, got {result.log_z}"
+        fault = f"log Z ignores some evidence: expected about {trial.log_z}, got {result.log_z}"
         require(abs(result.log_z - trial.log_z) < -math.log(FAINT) / 2, fault)
     return True
 

@@ -20,7 +20,7 @@ from beliefkit_kit._trials import Question, Subject, Trial
 from beliefkit_kit._verdicts import BrokenPromiseError, Named, require
 
 _REFUSED = "it answered none of these questions"
-_SOME = 6
+_SOME = 5
 """How many examples a check takes if each needs several runs."""
 
 
@@ -76,7 +76,8 @@ class _Suite:
             yield from self._kept[task, extreme]
 
     def answered(self, task: str, *, mild: bool = False) -> list[Example]:
-        found = dict.fromkeys(trial.question.example for trial in self.trials(task) if trial.result)
+        good = [trial for trial in self.trials(task) if trial.result and trial.is_possible]
+        found = dict.fromkeys(trial.question.example for trial in good)
         return [example for example in found if example.is_mild or not mild]
 
     def some(self, task: str, *, mild: bool = False) -> list[Example]:
@@ -107,17 +108,18 @@ class _Suite:
 
     def evidence(self) -> None:
         self.judge(_claims.evidence, _REFUSED)
-        self._hold_all(
-            Question(example, task, _evidence.decisive(example, -(place % 2)))
-            for task in self.tasks
-            for place, example in enumerate(self.some(task, mild=True))
-            if example.logs.shape[0] > 1
-        )
+        questions = []
+        for task in self.tasks:
+            for place, example in enumerate(self.some(task, mild=True)):
+                questions.append(Question(example, task, _evidence.decisive(example, -(place % 2))))
+                if not place:
+                    questions.append(Question(example, task, _evidence.overruled(example)))
+        self._hold_all(questions)
 
     def changed_evidence(self) -> None:
         trials: list[Trial] = []
         for task in self.tasks:
-            for example in self.some(task, mild=True)[:3]:
+            for example in self.some(task, mild=True)[:2]:
                 first = partial(bk.Evidence.of, example.model.variables)
                 steps = [
                     first({0: 0}),
@@ -158,8 +160,9 @@ class _Suite:
         for example in self.some("mar"):
             count = example.model.variables.visible
             scopes = tuple(range(count))[::-1][:2], (1, 0, count - 1) if count > 2 else (0,)
-            for evidence in islice(_evidence.possible(example), 0, None, 2):
-                trials.append(self.subject.ask(Question(example, "mar", evidence, joints=scopes)))
+            none, _, mixed = _evidence.possible(example)
+            for evidence, joints in (none, scopes[:1]), (mixed, scopes):
+                trials.append(self.subject.ask(Question(example, "mar", evidence, joints=joints)))
         hold(EVERY_CLAIM, trials, _REFUSED)
 
     def ranking(self) -> None:

@@ -38,6 +38,12 @@ def decisive(example: Example, state: int) -> bk.Evidence:
     return bk.Evidence.of(example.model.variables, likelihood={0: weights})
 
 
+def overruled(example: Example) -> bk.Evidence:
+    """An observation against a decisive likelihood, which shows even in a crude log Z."""
+    last = example.logs.shape[0] - 1
+    return bk.Evidence.of(example.model.variables, {0: last}) | decisive(example, 0)
+
+
 def impossible(example: Example) -> Iterator[bk.Evidence]:
     """The fewest states that the model's zeros rule out; without zeros, a contradiction."""
     logs, variables = example.given(bk.Evidence()), example.model.variables

@@ -43,7 +43,8 @@ def agree(got: ArrayLike, expected: ArrayLike) -> NDArray[np.bool_]:
 
 
 def shown(numbers: ArrayLike) -> str:
-    return np.array2string(np.asarray(numbers), precision=8, separator=", ").replace("\n", "")
+    array = np.asarray(numbers)
+    return f"[{', '.join(map(shown, array))}]" if array.ndim else f"{array:.9g}"
 
 
 def named(variables: bk.Variables, states: Iterable[Any]) -> dict[str, str]:

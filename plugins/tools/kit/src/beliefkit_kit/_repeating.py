@@ -18,17 +18,19 @@ _LIMIT_SECONDS = 0.05
 _MARGIN_SECONDS = 2.0
 _SIDES = 4, 8, 20, 48
 _ENDLESS = {"tolerance": 0, "max_iterations": 10**7}
+_NO_ANSWER = "it answered none of the examples"
 _ANSWER = "status", "marginals", "log_z", "assignment", "solutions"
 
 
 def check_seeds(subject: Subject, questions: list[Question]) -> None:
+    if not questions:
+        raise SkipTest(_NO_ANSWER)
     judged = False
     for question in questions:
-        first = subject.ask(attrs.evolve(question, seed=1))
-        if not first.result or first.timed_out:
+        if subject.time_limit and subject.ask(question).timed_out:
             continue
         # A time limit may steer an engine, so both runs have none. Only one is looked in on.
-        asked, judged = first.question, True
+        asked, judged = attrs.evolve(question, seed=1), True
         one, other = (_answer(subject, asked, peek=peek) for peek in (True, False))
         with about(asked):
             for key in _ANSWER:
@@ -40,7 +42,9 @@ def check_seeds(subject: Subject, questions: list[Question]) -> None:
                 another = _answer(subject, attrs.evolve(asked, seed=2), peek=False)
                 require(one != another, "seeds 1 and 2 gave the same samples")
     if not judged:
-        raise SkipTest("no run ended by itself; give it a limit, as in NAME:max_iterations=100")
+        raise SkipTest(
+            "no answer came before the limit; try options such as NAME:max_iterations=100"
+        )
 
 
 def _answer(subject: Subject, question: Question, *, peek: bool) -> dict[str, Any]:
@@ -64,7 +68,7 @@ def _same(one: Any, other: Any) -> bool:
 def check_time_limit(subject: Subject, questions: list[Question]) -> None:
     """On ever larger models, until the limit cuts a run short or the engine refuses."""
     if not questions:
-        raise SkipTest("it answered none of the examples")
+        raise SkipTest(_NO_ANSWER)
     examples = {question.task: question.example for question in questions}
     for task, example in examples.items():
         if subject.spec.blocking:

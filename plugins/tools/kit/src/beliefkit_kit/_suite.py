@@ -1,5 +1,6 @@
 """From a name to the checks of all that it declares."""
 
+import importlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -74,8 +75,7 @@ def parametrize_with_checks(
         check()
     ```
     """
-    import pytest
-
+    pytest = importlib.import_module("pytest")  # Only its own users need to have it.
     if not plugins:
         raise bk.UsageError("name at least one plugin to check")
     supplied = _listed(examples)

@@ -1,5 +1,6 @@
 """Putting a question to an engine, and keeping all that it said."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from functools import cached_property
@@ -19,9 +20,8 @@ MEMORY_LIMIT = "256MB"
 _ANYTIME_SECONDS = 0.2
 _RUNS_PER_JOINT = 5
 _PATIENCE_SECONDS = 20.0
-_EFFORT = {"sweeps": 60, "max_iterations": 200}
+_EFFORT = {"sweeps": 40, "max_iterations": 200}
 _FEW_SAMPLES, _MANY_SAMPLES = 30, 4000
-_MOST_EARLY_RESULTS = 20
 
 
 @attrs.frozen(eq=False)
@@ -128,10 +128,11 @@ class Subject:
         """With the question's evidence in place of any that `engine` had."""
         if self._hung:
             raise SkipTest("an earlier run did not come back")
-        early: list[bk.Result] = []
+        early, ticks = list[bk.Result](), itertools.count(1)
 
         def watch(moment: bk.Moment) -> None:
-            if peek and len(early) < _MOST_EARLY_RESULTS and (result := moment.result()):
+            # At the ticks 1, 2, 4, 8 and so on, since an engine may have thousands.
+            if next(ticks).bit_count() == 1 and peek and (result := moment.result()):
                 early.append(result)
 
         engine.retract()

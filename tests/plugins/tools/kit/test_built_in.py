@@ -1,0 +1,58 @@
+"""Every built-in plugin passes the suite that is offered to others."""
+
+import pytest
+
+import beliefkit as bk
+from beliefkit_kit import check_plugin, example_models
+
+# At their defaults these are exact on tiny models, or take one path of several.
+VARIANTS = [
+    "mini-bucket:i_bound=2",
+    "bbmb:i_bound=2,max_iterations=3",
+    "mega-node:every_factor=true",
+]
+# A format that cannot write gets its files from the caller.
+SAMPLES = {
+    "a.cnf": "p cnf 2 2\n1 -2 0\n-1 2 0\n",
+    "a.wcnf": "p wcnf 2 2 5\n5 1 2 0\n3 -1 0\n",
+    "a.csv": "a,b\nyes,0\n,1\n",
+    "a.erg": "1\n2\n0\n/* Probabilities */\n2\n0.3 0.7\n",
+    "a.erg.evid": "/* Evidence */\n1\n3 2\n",
+    "a.gset": "3 2\n1 2 1\n2 3 -2\n",
+    "a.max": "p max 3 2\nn 1 s\nn 3 t\na 1 2 5\na 2 3 4\n",
+    "a.wcsp": "w 2 2 1 7\n2 2\n2 0 1 0 1\n1 1 3\n",
+    "a.xdsl": '<smile>\n<nodes><cpt id="v"><state id="p"/><state id="q"/>\n'
+    "<probabilities>0.3 0.7</probabilities></cpt></nodes>\n</smile>\n",
+}
+
+
+def samples_for(plugin, folder):
+    formats = [spec for spec in plugin.specs if spec.kind == "format" and not spec.write]
+    names = [name for name in SAMPLES if any(name.endswith(each.extensions) for each in formats)]
+    for name in names:
+        (folder / name).write_text(SAMPLES[name])
+    return [folder / name for name in names]
+
+
+@pytest.mark.parametrize("plugin", bk.plugins(), ids=lambda plugin: plugin.name)
+def test_it_passes(plugin, tmp_path):
+    for spec in plugin.specs:
+        if spec.kind == "engine" and spec.unavailable and (reason := spec.unavailable()):
+            pytest.skip(reason)
+    report = check_plugin(plugin, examples=samples_for(plugin, tmp_path))
+    assert report.passed, str(report)
+    # An engine is asked about claims that it need not make; for the rest nothing is left out.
+    claims = "exact", "bounds", "zeros"
+    skipped = [each for each in report.outcomes if each.verdict == "skipped"]
+    assert [each for each in skipped if not each.check.startswith(claims)] == []
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_it_passes_with_other_options(name):
+    report = check_plugin(name)
+    assert report.passed, str(report)
+
+
+def test_there_are_examples_of_every_representation():
+    registered = {spec.model for spec in bk.specs(bk.RepresentationSpec)}
+    assert set(map(type, example_models().values())) == registered
