@@ -9,10 +9,13 @@ from beliefkit_compare._metrics import Floats
 from beliefkit_compare._near_zero import Interval, NearZero
 
 _MOST_BARS = 30
-_LINES: tuple[dict[str, Any], ...] = (
-    {"color": "#1c2128", "marker": "o", "ls": "--", "mfc": "white"},
-    {"color": "#c1272d", "marker": "s", "ls": "-"},
-)
+_LINES: dict[str, dict[str, Any]] = {
+    "recall_error": {"color": "#1c2128", "marker": "o", "ls": "--", "mfc": "white"},
+    "precision_error": {"color": "#c1272d", "marker": "s"},
+    "distance_up": {"color": "#a84a00", "marker": "^"},
+    "distance_down": {"color": "#4b2e83", "marker": "v", "ls": "--"},
+}
+_LEAST_SCALE = 1e-12
 
 
 def draw_errors(found: NearZero, axes: Axes, up_to: float) -> Axes:
@@ -26,7 +29,9 @@ def draw_errors(found: NearZero, axes: Axes, up_to: float) -> Axes:
         else:
             centres = places + side * 0.2 * found.width
             axes.bar(centres, shares, 0.4 * found.width, color=colour, label=name)
-    return _lines(axes, shown, places, ("recall_error", "precision_error"), "absolute error")
+    return _lines(
+        axes, shown, places, ("recall_error", "precision_error"), "absolute error", _LEAST_SCALE
+    )
 
 
 def draw_distances(found: NearZero, axes: Axes, up_to: float) -> Axes:
@@ -42,7 +47,7 @@ def draw_distances(found: NearZero, axes: Axes, up_to: float) -> Axes:
             axes.bar(places, shares, 0.8 * found.width, below, **look)
         below = below + shares
     axes.set_ylim(0, 1.05 * below.max(initial=0) or 1)
-    return _lines(axes, shown, places, ("distance_down", "distance_up"), "distance, in intervals")
+    return _lines(axes, shown, places, ("distance_up", "distance_down"), "intervals away", 1.0)
 
 
 def _shown(found: NearZero, axes: Axes, up_to: float) -> tuple[list[Interval], Floats]:
@@ -63,16 +68,23 @@ def _edges(found: NearZero, places: Floats) -> Floats:
 
 
 def _lines(
-    axes: Axes, shown: list[Interval], places: Floats, names: tuple[str, str], unit: str
+    axes: Axes,
+    shown: list[Interval],
+    places: Floats,
+    names: tuple[str, str],
+    unit: str,
+    least: float,
 ) -> Axes:
     second = axes.twinx()
     size = 1.5 if len(shown) > _MOST_BARS else 3.5
-    for name, look in zip(names, _LINES, strict=True):
+    for name in names:
         # None becomes a gap in the line.
         values = np.array([getattr(each, name) for each in shown], np.float64)
-        second.plot(places, values, ms=size, lw=size / 3, label=name.replace("_", " "), **look)
+        second.plot(
+            places, values, ms=size, lw=size / 3, label=name.replace("_", " "), **_LINES[name]
+        )
     drawn = [value for each in shown for name in names if (value := getattr(each, name))]
-    second.set(ylabel=unit, ylim=(0, 1.08 * max(drawn, default=1)))
+    second.set(ylabel=unit, ylim=(0, 1.08 * max([least, *drawn])))
     second.grid(False)
     second.spines["right"].set_visible(True)
     return second

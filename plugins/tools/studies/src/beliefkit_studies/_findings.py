@@ -51,6 +51,8 @@ class Picture:
     content: bytes = attrs.field(repr=False)
     media_type: str
     caption: str = ""
+    folded: bool = False
+    """Whether the page shows only its title until that is clicked."""
 
 
 @attrs.frozen

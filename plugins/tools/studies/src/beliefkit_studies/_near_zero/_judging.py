@@ -1,0 +1,32 @@
+"""What the rules for the report's statements are made of."""
+
+from collections.abc import Iterable
+
+from beliefkit_compare import NearZero
+from beliefkit_studies._findings import Claim, Verdict
+from beliefkit_studies._near_zero._measure import WIDTHS
+
+SMALL = WIDTHS[0]
+"""The report calls an error small if it is within the length of an interval."""
+
+
+def claim(published: str, parts: Iterable[bool], measured: str, rule: str) -> Claim:
+    """Untested if it has no parts."""
+    verdict = Verdict.of(*parts)
+    said = "There were no such networks to score." if verdict == Verdict.UNTESTED else measured
+    return Claim(published=published, measured=said, verdict=verdict, rule=rule)
+
+
+def precision_of(found: NearZero) -> float:
+    """Of the small beliefs."""
+    return found.smallest.precision_error or 0.0
+
+
+def recall_of(found: NearZero) -> float:
+    """Of the small beliefs."""
+    return found.smallest.recall_error or 0.0
+
+
+def misplaced(found: NearZero) -> int:
+    """How many beliefs are in another interval than their exact ones."""
+    return sum(each.smaller + each.higher for each in found.intervals)

@@ -1,0 +1,99 @@
+"""The near-zero study: where its exact answers come from, and that verdicts follow the data."""
+
+import csv
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import beliefkit as bk
+from beliefkit_compare import Case, near_zero
+from beliefkit_studies import reproduce
+from beliefkit_studies._data import DataFolder
+from beliefkit_studies._findings import Verdict
+from beliefkit_studies._near_zero import _exhibits, _measure
+from beliefkit_studies._near_zero._benchmarks import Benchmark, Family, benchmarks
+from beliefkit_studies._near_zero._claims import claims
+from beliefkit_studies._setting import Setting
+
+
+def folder_with_a_pedigree(folder, marginals, model="ergo/pedigree1.mrf.gz"):
+    """Its first variable has a belief of exp(-800), and its second a true zero."""
+    (folder / "pedigree1.mrf").write_text("p mrf 2 2 energy\nn 1 0 800\nn 2 0 inf\n")
+    stored = {"model": model, "evidence": None, "marginals": marginals}
+    (folder / "pedigree1.json").write_text(json.dumps(stored))
+    return folder
+
+
+def test_a_quick_run_takes_no_stored_zero_on_trust(tmp_path):
+    data = folder_with_a_pedigree(tmp_path, {"1": [1, 0], "2": [1, 0]})
+    found = reproduce("near-zero", tmp_path / "out", quick=True, data=data)
+    assert found.claims[0].verdict == Verdict.HOLDS
+    (absent,) = found.left_out
+    assert ("cpcs54" in absent.what, "pedigree1" in absent.what) == (True, False)
+    with (tmp_path / "out" / "results.csv").open(newline="", encoding="utf-8") as stream:
+        rows = [row for row in csv.DictReader(stream) if row["engine"] == "IJGP(5)"]
+
+    def exact(benchmark, width):
+        return [int(r["exact"]) for r in rows if (r["benchmark"], r["width"]) == (benchmark, width)]
+
+    assert exact("pedigree1", "0.05") == [1, 1, *[0] * 18, 2]
+    coding = exact("generated coding, noise 0.6", "0.005")
+    assert (len(coding), sum(coding)) == (200, 5 * 100 * 2)
+    assert "stored, zeros by" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def pedigree_in(folder):
+    chosen, _ = benchmarks(Setting(folder=folder, data=DataFolder.at(folder)))
+    return next(each.cases[0] for each in chosen if each.name == "pedigree1")
+
+
+def test_a_stored_answer_is_used_only_for_its_own_question(tmp_path):
+    marginals = {"1": [1, 0], "2": [1, 0]}
+    assert pedigree_in(folder_with_a_pedigree(tmp_path, marginals)).reference is not None
+    assert pedigree_in(folder_with_a_pedigree(tmp_path, marginals, "other.erg")).reference is None
+    (tmp_path / "pedigree1.mrf.evid").write_text("1 0 0")
+    assert pedigree_in(folder_with_a_pedigree(tmp_path, marginals)).reference is None
+
+
+@pytest.mark.parametrize("marginals", [{"1": [1, 0]}, {"1": [1, 0], "2": [2, -1]}, "text"])
+def test_a_damaged_answer_is_refused(tmp_path, marginals):
+    with pytest.raises(bk.FormatError, match="pedigree1.json.*probabilities for each variable"):
+        pedigree_in(folder_with_a_pedigree(tmp_path, marginals))
+
+
+def test_an_instance_out_of_reach_is_listed_and_not_scored(tmp_path, monkeypatch):
+    monkeypatch.setattr(_measure, "_EXACT_SECONDS", 1e-9)
+    hard = Benchmark("hard", Family.GRID, [Case("spin-glass:n=9,seed=1")])
+    (measured,) = _measure.measure(Setting(folder=tmp_path), [hard])
+    assert not measured.analyses
+    assert "out of reach: spin-glass:n=9,seed=1" in next(_exhibits.unscored([measured])).what
+
+
+def verdicts(family, exact, inferred):
+    with np.errstate(divide="ignore"):
+        found = near_zero(np.log(exact), np.log(inferred))
+    analyses = {(engine, 0.05): found for engine in _measure.ENGINES}
+    runs = [SimpleNamespace(reference="enumeration")]
+    measured = _measure.Measured(Benchmark("made up", family, []), runs, analyses)
+    return {claim.published: claim.verdict for claim in claims([measured])}
+
+
+@pytest.mark.parametrize(
+    ("words", "family", "exact", "holding", "failing"),
+    [
+        ("infer are sound", Family.GRID, [0, 0.3], [0, 0.2], [0, 0]),
+        ("not always sound", Family.GRID, [0.3], [0.01], [0.2]),
+        ("Without determinism", Family.CPCS, [0.01, 0.3], [0.02, 0.2], [0.02, 0.02]),
+        ("all the true zeros", Family.PEDIGREE, [0, 0.3], [0, 0.2], [1e-300, 0.3]),
+        ("too many small", Family.PEDIGREE, [0.01, 0.5], [0.01, 0.01], [0.4, 0.5]),
+        ("5 to 8 intervals", Family.PEDIGREE, [0.01, 0.33], [0.01, 0.01], [0.01, 0.3]),
+        ("by one interval", Family.NOISY_OR, [0.12], [0.13], [0.22]),
+        ("all intervals", Family.CPCS, [0.01, 0.5], [0.02, 0.48], [0.01, 0.4]),
+    ],
+)
+def test_verdicts_follow_the_data(words, family, exact, holding, failing):
+    for inferred, expected in (holding, Verdict.HOLDS), (failing, Verdict.FAILS):
+        found = verdicts(family, exact, inferred)
+        assert [verdict for text, verdict in found.items() if words in text] == [expected]
