@@ -79,6 +79,11 @@ def test_equal_cases_share_one_run_and_a_crash_costs_only_its_own(offer):
     assert isinstance(answers.errors[2], bk.EngineError)
 
 
+def test_bounds_alone_are_no_answer_for_log_z(offer):
+    offer(toys.engine(tasks={"pr"}, solve=lambda *_: bk.Estimate(log_z_upper=0.0)))
+    assert "only bounds" in str(bk.Engine("toy", toys.LAWN, "pr").run_cases([WET]).errors[0])
+
+
 def test_solve_gets_what_the_batch_leaves(offer):
     given = bk.Answers(
         status=np.array(["exact", None, "exact"]),

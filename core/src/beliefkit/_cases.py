@@ -95,6 +95,10 @@ def completed(
     for twins in _alike(weights, pending):
         try:
             result = run(_evidence(weights[twins[0]], variables))
+            if query.task == "pr" and result.log_z is None and result.status != "interrupted":
+                raise NoAnswerError(
+                    f"{result.engine} gave only bounds; run this case alone for them"
+                )
         except _FAILURES as error:
             # A new error, since this one keeps the run's frames, and so its tables, alive.
             answers.errors.update(dict.fromkeys(twins, type(error)(str(error))))

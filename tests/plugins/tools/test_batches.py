@@ -4,6 +4,7 @@ import os
 import sqlite3
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import numpy as np
@@ -268,6 +269,16 @@ def test_threads_share_out_a_looped_engines_cases_in_order(offer):
     assert rows.pop(29)["cause"] == "not this one"
     assert [row["log_z"] % 1000 for row in rows] == [n for n in range(1, 41) if n != 30]
     assert len({row["log_z"] // 1000 for row in rows} - {os.getpid()}) == 2
+
+
+def test_an_engine_that_keeps_threads_of_its_own_is_not_forked(offer):
+    def solve(model, query, options):
+        pool.submit(time.sleep, 0.03).result(timeout=10)
+        return bk.Estimate(log_z=os.getpid())
+
+    offer(toys.engine(tasks={"pr"}, solve=solve))
+    with ThreadPoolExecutor(1) as pool:
+        assert set(infer_cases(LAWN, [{}] * 40, "pr", "toy", threads=2).log_z) == {os.getpid()}
 
 
 @pytest.mark.parametrize(

@@ -106,4 +106,4 @@ def _variable(cell: str, names: dict[str, int]) -> int | None:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip().lstrip("'").casefold()
+    return unicodedata.normalize("NFKC", text).strip().lstrip("'").casefold()

@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +20,8 @@ _WORTH_WORKERS = 0.5
 _LONG_CASE = 0.5
 """The seconds past which an engine's own threads, and its memory, matter more."""
 _PIECES = 4
+OWN_THREADS = "beliefkit-batches"
+"""How the names of the threads that read and write begin."""
 _ARRAYS = "status", "marginals", "log_z", "assignment", "log_score", "engine"
 _inherited: list["Answerer"] = []
 
@@ -46,6 +49,7 @@ class Answerer:
         self._engine, self._time_limit, self._expected = engine, time_limit, expected
         self._workers: ProcessPoolExecutor | None = None
         self._may_fork = engine.query.threads > 1 and sys.platform == "linux"
+        self._earlier_threads = set(threading.enumerate())
 
     def answer(self, weights: Floats) -> bk.Answers:
         if self._workers and len(weights):
@@ -77,7 +81,10 @@ class Answerer:
     def _forking_pays(self, answers: bk.Answers, seconds: float) -> bool:
         assert answers.engine is not None
         specs = [bk.find(bk.EngineSpec, name) for name in set(answers.engine) - {None}]
-        # Neither a GPU nor a foreign library's threads survive a fork.
+        # Neither a GPU nor threads survive a fork, be they the engine's or a foreign library's.
+        started = set(threading.enumerate()) - self._earlier_threads
+        if not all(thread.name.startswith(OWN_THREADS) for thread in started):
+            self._may_fork = False
         if any(spec.batch or spec.blocking or spec.clock == "wall" for spec in specs):
             self._may_fork = False
         each = seconds / max(len(answers.status), 1)

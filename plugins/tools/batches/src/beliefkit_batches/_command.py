@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 import beliefkit as bk
+from beliefkit_batches._answers import OWN_THREADS
 from beliefkit_batches._batch import Batch
 from beliefkit_batches._stream import Stream, Tally
 from beliefkit_batches._writing import CsvWriter, JsonWriter
@@ -68,7 +69,7 @@ def _write(
         tally.add(batch)
 
     pending: Future[None] | None = None
-    with ThreadPoolExecutor(1) as scribe:
+    with ThreadPoolExecutor(1, OWN_THREADS) as scribe:
         try:
             for batch in batches:
                 if pending:

@@ -21,7 +21,7 @@ def number(text: str) -> Decimal | None:
 
 def folded(text: str) -> str:
     """Without padding, letter case, or the apostrophe that keeps a spreadsheet's cell text."""
-    return unicodedata.normalize("NFC", text).strip().removeprefix("'").casefold()
+    return unicodedata.normalize("NFKC", text).strip().removeprefix("'").casefold()
 
 
 class Names:

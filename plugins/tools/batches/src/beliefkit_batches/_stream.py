@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import beliefkit as bk
-from beliefkit_batches._answers import Answerer
+from beliefkit_batches._answers import OWN_THREADS, Answerer
 from beliefkit_batches._batch import FAILURES, Batch, Question
 from beliefkit_batches._cells import Floats, Integers
 from beliefkit_batches._layout import lay_out
@@ -74,7 +74,7 @@ class Stream:
         """Without end. Given a second thread, each is read while the one before is answered."""
         while self._engine.query.threads == 1 or not self.table.any_thread:
             yield self._next_block()
-        with ThreadPoolExecutor(1) as reader:
+        with ThreadPoolExecutor(1, OWN_THREADS) as reader:
             current = self._next_block()
             while True:
                 coming = reader.submit(self._next_block)

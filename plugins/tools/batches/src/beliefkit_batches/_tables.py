@@ -177,7 +177,7 @@ def _dictionaries(cases: Iterable[Any], variables: bk.Variables) -> Table:
     return Table(
         header=header,
         take=lambda count: block(list(islice(rows, count))),
-        preview=block(first),
+        preview=block(first[: 1 + _PREVIEW_CELLS // (1 + len(header))]),
         expected=len(cases) if isinstance(cases, Sized) else guess,
         integers="indices",
         any_thread=False,
