@@ -39,12 +39,9 @@ def kind_of(model: Accepted) -> int:
 
 
 def is_binary(model: Accepted) -> bool:
-    """Whether one number makes a message. It is taken off a sum, so it must not be extreme."""
-    if isinstance(model, bk.PairwiseMRF) or kind_of(model) != POTTS or labels_of(model) != 2:
-        return False
-    weights = model.edge_weights if isinstance(model, bk.GridMRF) else model.couplings
-    temperature = model.temperature if isinstance(model, bk.IsingModel) else 1.0
-    return float(np.abs(weights).max(initial=0)) / temperature <= bk.limits.MAX_REARRANGED_LOG
+    """Whether one finite number makes a message."""
+    forbids = isinstance(model, bk.PottsModel) and np.isinf(model.couplings).any()
+    return kind_of(model) == POTTS and labels_of(model) == 2 and not forbids
 
 
 def labels_of(model: Accepted) -> int:
