@@ -76,8 +76,9 @@ class _Suite:
             yield from self._kept[task, extreme]
 
     def answered(self, task: str, *, mild: bool = False) -> list[Example]:
-        good = [trial for trial in self.trials(task) if trial.result and trial.is_possible]
-        found = dict.fromkeys(trial.question.example for trial in good)
+        """The examples that it takes even without evidence."""
+        plain = [trial for trial in self.trials(task) if not trial.question.evidence]
+        found = [trial.question.example for trial in plain if trial.result and trial.is_possible]
         return [example for example in found if example.is_mild or not mild]
 
     def some(self, task: str, *, mild: bool = False) -> list[Example]:
