@@ -365,6 +365,9 @@ def small_stages(monkeypatch):
     monkeypatch.setattr(_agenda, "SLICE", 500)
     monkeypatch.setattr(_binary, "_FEWEST_EDGES_FOR_STRIPS", 0)
     monkeypatch.setattr(_binary, "_BATCH", 8)
+    monkeypatch.setattr(_binary, "_WIDE_FRONT", 20)
+    for module in ("_binary", "_factors", "_pairwise"):
+        monkeypatch.setattr(f"beliefkit_bp.{module}.PIECE", 64)
 
 
 @TASKS
@@ -392,17 +395,24 @@ def test_threads_change_no_bit(unconverted, monkeypatch, kind, schedule, task):
     assert answer(2) == expected
     monkeypatch.setattr(Crew, "map", last_thread_first)
     assert answer(3) == expected
-    assert any(shared)
+    assert any(shared) or (kind, schedule) == ("tangled spins", "parallel")
 
 
-@pytest.mark.parametrize("kind", ["glass", "tangled spins"])
-def test_strips_reach_the_same_fixed_point(request, kind):
-    model = threaded_model(kind)
-    model = bk.IsingModel(model.fields, model.edges, model.couplings, temperature=3)
-    whole = bk.infer(model, "mar", "bp")
+@pytest.mark.parametrize("kind", ["glass", "tangled spins", "grid", "glass as factors"])
+def test_strips_and_pieces_reach_the_same_fixed_point(unconverted, request, kind):
+    model = threaded_model(kind.removesuffix(" as factors"))
+    if isinstance(model, bk.IsingModel):
+        model = bk.IsingModel(model.fields, model.edges, model.couplings, temperature=3)
+    model = bk.convert(model, bk.FactorGraph) if kind.endswith("factors") else model
+    whole = bk.infer(model, "mar", unconverted(model))
     request.getfixturevalue("small_stages")
-    cut = bk.infer(model, "mar", "bp", threads=2)
+    cut = bk.infer(model, "mar", unconverted(model), threads=2)
     assert (whole.status, cut.status) == ("converged", "converged")
     truth.assert_same_logs(cut.marginals.log_values, whole.marginals.log_values, 1e-7)
+    truth.assert_same_logs(cut.log_z, whole.log_z)
+
+
+@pytest.mark.usefixtures("small_stages")
+def test_strips_break_ties_alike():
     checkerboard = bk.IsingModel(np.zeros(24**2), threaded_model("glass").edges, -1.0)
     assert bk.infer(checkerboard, "map", "bp").log_score == len(checkerboard.edges)

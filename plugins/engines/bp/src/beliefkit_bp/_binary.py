@@ -32,16 +32,17 @@ from beliefkit_lib_jit import Crew, kernel
 
 _BATCH = 256
 _FEWEST_EDGES_FOR_STRIPS = 200_000
-_STRIPS = 16, 60
-"""Few strips suit a lattice. If they then need many stages, the graph is tangled, and gets more."""
+_STRIPS = 16
+_WIDE_FRONT = 20_000
+"""Fronts with so many edges, on average, are worth sharing out as they are."""
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class BinaryLayout:
     """What every query shares. `strips` and `stages` go by batch.
 
-    A message is too cheap here for threads to meet as often as a wavefront needs. So a large model
-    is cut into strips, whatever the threads, and their borders are swept in stages of their own.
+    A message is too cheap here for threads to meet at each of a lattice's many fronts. So a large
+    one is cut into strips, whatever the threads, and their borders are swept in later stages.
     """
 
     variables: bk.Variables
@@ -81,12 +82,13 @@ def binary_layout(model: PairwiseModel, options: Options) -> BinaryLayout:
         batches=np.append(starts, len(pairs)),
     )
     strips, stages = np.zeros((2, len(starts)), np.int64)
-    if len(pairs) >= _FEWEST_EDGES_FOR_STRIPS and not adjacency.forest:
-        for count in _STRIPS:
-            strips = starts * count // len(pairs)
-            _separate(edges, strips, stages, np.zeros(len(model.variables), np.int64))
-            if stages.max() <= 2:
-                break
+    if len(pairs) >= _WIDE_FRONT * len(pieces) and options.schedule == "sequential":
+        strips, stages = np.arange(len(starts)), np.repeat(np.arange(len(pieces)), pieces)
+    elif len(pairs) >= _FEWEST_EDGES_FOR_STRIPS and not adjacency.forest:
+        strips = starts * _STRIPS // len(pairs)
+        _separate(edges, strips, stages, np.zeros(len(model.variables), np.int32))
+        if stages.max() >= _STRIPS // 4:  # The graph is too tangled for strips.
+            strips[:] = stages[:] = 0
     return BinaryLayout(
         variables=model.variables,
         edges=edges,

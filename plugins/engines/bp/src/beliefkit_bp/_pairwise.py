@@ -1,6 +1,8 @@
 """The path for pairwise models whose edges have no zeros, and its coarse-to-fine start."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -34,6 +36,7 @@ from beliefkit_bp._stages import Stages, private, stages_of
 from beliefkit_bp._types import PIECE, SLICE, Floats, Integers, Pausing, outcome_of
 from beliefkit_lib_jit import Crew
 
+_Result = TypeVar("_Result")
 _WORK_PER_MESSAGE = 30
 _COARSEST_SIDE = 8
 _COARSE_ITERATIONS = 6
@@ -153,8 +156,9 @@ class _PairwiseMessages(Messages):
         length = np.diff(net.offsets) @ sizes
         messages = np.zeros(length) if room is None else room[:length]
         if not layout.maximise:
-            self._log_unary = unary - np.repeat(peaks, sizes)
-            unary, messages[:] = np.exp(self._log_unary), 1.0
+            self._log_unary = np.empty_like(unary)
+            self._by_pieces(partial(self._make_linear, unary, peaks))
+            crew.over(length, 16 * PIECE, lambda first, last: messages[first:last].fill(1.0))
         seen = np.empty_like(messages) if options.schedule == "parallel" else messages
         scratch = np.empty((4, 2 * sizes.max(initial=0)))
         self._state = State(bk.freeze(unary), sign, peaks, messages, seen, *scratch)
@@ -190,21 +194,20 @@ class _PairwiseMessages(Messages):
         return (yield from self._sweeper.iterate(sweep, self._net, self._states, damping))
 
     def log_beliefs(self) -> Floats:
-        if self._layout.maximise:
-            beliefs: Floats = self._state.sign * self._state.unary
-            multiply_messages(self._net, self._state, beliefs, True)
-            return beliefs
-        beliefs = np.ones(len(self._log_unary))
-        multiply_messages(self._net, self._state, beliefs, False)
-        np.log(beliefs, beliefs)
-        beliefs += self._log_unary
+        beliefs = np.empty(len(self._state.unary))
+        self._by_pieces(partial(self._believe, beliefs))
         return beliefs
 
     def bethe(self, settled: bool) -> tuple[Floats, float]:
-        beliefs = self.log_beliefs()
-        log_z = self._layout.log_constant + float(self._state.peaks.sum())
-        log_z += normalise(beliefs, self._net.states)
-        linear = np.exp(beliefs)
+        beliefs, linear = np.empty_like(self._log_unary), np.empty_like(self._log_unary)
+
+        def normalised(first: int, last: int) -> float:
+            logs, offsets = self._believe(beliefs, first, last), self._net.states[first : last + 1]
+            taken = normalise(logs, offsets - offsets[0])
+            np.exp(logs, linear[offsets[0] : offsets[-1]])
+            return taken + float(self._state.peaks[first:last].sum())
+
+        log_z = self._layout.log_constant + sum(self._by_pieces(normalised))
 
         def terms(first: int, last: int) -> float:
             return edge_terms(self._net, _with_scratch(self._state), linear, settled, first, last)
@@ -230,6 +233,27 @@ class _PairwiseMessages(Messages):
         """Each variable's own best label, which is possible because no edge has a zero."""
         unlinked = self._net._replace(offsets=np.zeros_like(self._net.offsets))
         return outcome_of(self._decided(unlinked))
+
+    def _by_pieces(self, work: Callable[[int, int], _Result]) -> list[_Result]:
+        """`work(first, last)` on ranges of variables. A short run is mostly such work."""
+        variables, states = len(self._layout.order), int(self._net.states[-1])
+        return self._crew.over(variables, 1 + 4 * PIECE * variables // max(states, 1), work)
+
+    def _make_linear(self, unary: Floats, peaks: Floats, first: int, last: int) -> None:
+        offsets = self._net.states[first : last + 1]
+        own = slice(offsets[0], offsets[-1])
+        self._log_unary[own] = unary[own] - np.repeat(peaks[first:last], np.diff(offsets))
+        np.exp(self._log_unary[own], unary[own])
+
+    def _believe(self, beliefs: Floats, first: int, last: int) -> Floats:
+        """Put in place the log-beliefs of a range of variables, and return those."""
+        net, state, maximise = self._net, self._state, self._layout.maximise
+        own = slice(net.states[first], net.states[last])
+        beliefs[own] = state.sign * state.unary[own] if maximise else 1.0
+        multiply_messages(net, state, beliefs, maximise, first, last)
+        if not maximise:
+            beliefs[own] = np.log(beliefs[own]) + self._log_unary[own]
+        return beliefs[own]
 
     def _decided(self, net: Net) -> Pausing[Integers | None]:
         layout, labels = self._layout, np.full(len(self._layout.order), -1)

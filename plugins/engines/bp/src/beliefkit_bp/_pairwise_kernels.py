@@ -230,9 +230,11 @@ def decide(net: Net, state: State, agenda: Agenda, pause_at: int, labels: Intege
 
 
 @kernel(allocates=False)
-def multiply_messages(net: Net, state: State, products: Floats, logs: bool) -> None:
-    """Multiply into `products`, laid out as the states, every message that a variable receives."""
-    for end in range(len(net.ends)):
+def multiply_messages(
+    net: Net, state: State, products: Floats, logs: bool, first: int, last: int
+) -> None:
+    """Multiply into `products`, laid out as the states, what a range of variables receive."""
+    for end in net.links[net.offsets[first] : net.offsets[last]]:
         own = products[net.states[net.ends[end]] : net.states[net.ends[end] + 1]]
         received = state.messages[net.slots[end] :]
         for label in range(len(own)):
