@@ -5,9 +5,12 @@ pgmpy (per variable), on one thread and within 6 GB. A method is cut off once it
 Memory is a whole process's peak, against the limit and 1.3 times the plan plus the interpreter.
 """
 
+import itertools
 import statistics
 import time
 import warnings
+
+import numpy as np
 
 import beliefkit as bk
 from benchmarks import _exact_peers
@@ -36,7 +39,6 @@ MEMORY_CASES = [
     ("bif/munin1.bif.gz", "map", 400),
     ("ergo/pedigree37.erg.gz", "mar", 400),
 ]
-THREAD_CASES = [("uai/Grids_15.uai.gz", "mar"), ("ergo/pedigree38.erg.gz", "pr")]
 
 
 def load(path):
@@ -59,9 +61,15 @@ def one_run(path, task, megabytes):
     return sum(engine.run().cpu_seconds.values()), planned, interpreter
 
 
-def wall_seconds(model, task, threads):
+def complete_graph(count):
+    tables = np.random.default_rng(0).normal(0, 0.3, (count, count, 2, 2))
+    pairs = itertools.combinations(range(count), 2)
+    return bk.FactorGraph([2] * count, {pair: tables[pair] for pair in pairs})
+
+
+def wall_seconds(model, limit, threads):
     start = time.perf_counter()
-    bk.infer(model, task, ENGINE, threads=threads, memory_limit="4GB")
+    bk.infer(model, "mar", ENGINE, threads=threads, memory_limit=limit)
     return time.perf_counter() - start
 
 
@@ -77,24 +85,38 @@ def speed_rows():
         yield at_least(5, f"geometric mean of {len(pairs)}{suffix}", "ms", *means, "the fastest")
 
 
-def rows():
-    for task in ("mar", "map"):  # Compiles.
-        bk.infer(load("bif/munin1.bif.gz"), task, ENGINE)
-    yield from speed_rows()
+def memory_rows():
     for name, limit in PEDIGREE_SECONDS.items():
         (seconds, _, _), peak = in_fresh_process(one_run, f"ergo/{name}.erg.gz", "mar", 4000)
         yield at_most(limit, name, "s", seconds)
         yield at_most(4000, f"{name}, peak memory", "MB", peak)
     for path, task, limit in MEMORY_CASES:
         (_, planned, interpreter), peak = in_fresh_process(one_run, path, task, limit)
-        name = f"{path.split('/')[1].split('.')[0]}, {task}, limit {limit} MB, plan {planned:.0f} MB"
+        name = (
+            f"{path.split('/')[1].split('.')[0]}, {task}, limit {limit} MB, plan {planned:.0f} MB"
+        )
         yield at_most(round(min(limit, 1.3 * planned + interpreter)), name, "MB", peak)
-    for path, task in THREAD_CASES:
-        model, name = load(path), path.split("/")[1].split(".")[0]
-        two, one = (min(wall_seconds(model, task, count) for _ in range(2)) for count in (2, 1))
-        yield at_least(1.6, f"{name}, {task}, two threads", "s wall", two, one, "one thread")
+
+
+def thread_rows():
+    for name, model, limit in [
+        ("Grids_15", load("uai/Grids_15.uai.gz"), "4GB"),
+        ("a complete graph of 28 in slices", complete_graph(28), "500MB"),
+    ]:
+        two, one = (min(wall_seconds(model, limit, count) for _ in range(2)) for count in (2, 1))
+        yield at_least(1.6, f"{name}, two threads", "s wall", two, one, "one thread")
+
+
+def reuse_rows():
     engine = bk.Engine(ENGINE, load("uai/Grids_15.uai.gz"), "pr")
     states = iter([0, 1] * 4)
     changed = best_cpu_seconds(lambda _: engine.run(), lambda: engine.observe({200: next(states)}))
     fresh = best_cpu_seconds(lambda _: bk.infer(engine.model, "pr", ENGINE, evidence={200: 0}))
     yield Row("Grids_15, pr, one observation changed", "s", changed, fresh, "a new engine")
+
+
+def rows():
+    for task in ("mar", "map"):  # Compiles.
+        bk.infer(load("bif/munin1.bif.gz"), task, ENGINE)
+    for each in (speed_rows, memory_rows, thread_rows, reuse_rows):
+        yield from each()

@@ -69,6 +69,14 @@ def test_several_trees_follow_changing_evidence(eager, observations):
         truth.assert_same_logs(found.log_z, expected.log_z)
 
 
+@given(st.sets(st.integers(0, 9), min_size=1))
+def test_several_trees_for_some_variables(eager, asked):
+    model, expected = sibling_pairs(4)
+    found = bk.infer(model, "mar", ENGINE, variables=asked).marginals
+    for variable in asked:
+        truth.assert_same_logs(found.log(variable), np.log(expected[variable]))
+
+
 def test_small_trees_stand_in_for_one_that_could_never_fit():
     model, expected = sibling_pairs(20, states=4)
     found = bk.infer(model, "mar", ENGINE, memory_limit="1GB")

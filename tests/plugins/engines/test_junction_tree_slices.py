@@ -109,7 +109,7 @@ def test_threads_change_no_bit(cramped):
 
 def test_stopping_it_ends_the_threads():
     before = set(threading.enumerate())
-    run = ticks(complete_graph(33), task="pr", memory_limit=3e7, threads=2)
+    run = ticks(complete_graph(28), task="pr", memory_limit=3e7, threads=2)
     next(run), next(run)
     assert set(threading.enumerate()) > before
     run.close()

@@ -25,7 +25,8 @@ TOLERANCE = 1e-6
 """How nearly the rows of a barren variable's table must sum to 1."""
 _ESSENTIAL, _CONSTANT = -1, -2
 _MOST_ANCESTRY = 2**24
-_SEARCH_SHARE = 0.3
+_MOST_SECONDS = 2.0
+_SEARCH_SHARE = 0.25
 """Of the time of the best trees so far, that may go into looking for better ones."""
 
 
@@ -90,9 +91,8 @@ def divide(whole: Part, ordered: Callable[[Reduced, Request], Part]) -> list[Par
     reduced, request = whole.reduced, whole.request
     found = families(reduced.tables)
     if (pruned := relevant(reduced, request, found)) is not reduced:
-        smaller = ordered(pruned, request)
-        if smaller.seconds < whole.seconds:
-            whole, reduced, found = smaller, pruned, families(pruned.tables)
+        whole = min(whole, ordered(pruned, request), key=lambda part: part.seconds)
+        reduced, found = pruned, families(pruned.tables)
     tables, barren = reduced.tables, found.children[found.peeled]
     live = (found.children != _CONSTANT).repeat(np.diff(tables.scope_offsets))
     sinks = barren[np.bincount(tables.members[live])[barren] == 1]
@@ -110,7 +110,9 @@ def divide(whole: Part, ordered: Callable[[Reduced, Request], Part]) -> list[Par
         return ordered(relevant(reduced, narrow, found), narrow)
 
     parts = _cheapest_halving(whole, ancestry[barren].T, part_for)
-    return [whole] if len(parts) == 1 else _sharing(parts, request)
+    covered = np.concatenate([part.reduced.variables for part in parts])
+    asked = reduced.variables[request.asked[reduced.variables]]
+    return _sharing(parts, request) if len(parts) > 1 and np.isin(asked, covered).all() else [whole]
 
 
 def _sharing(parts: list[Part], request: Request) -> list[Part]:
@@ -142,15 +144,19 @@ class _Group:
 def _cheapest_halving(
     whole: Part, ancestry: Flags, part_for: Callable[[Integers], Part]
 ) -> list[Part]:
-    """The dearest group is halved next. `ancestry` has a row for each sink."""
-    root, spent, arrival = _Group(np.arange(len(ancestry)), whole), 0.0, count()
-    heap = [(0.0, next(arrival), root)]
+    """The dearest group is halved next. `ancestry` has a row for each sink.
+
+    Every part repeats the work on the variables that are not barren.
+    """
+    root, spent, repeated, arrival = _Group(np.arange(len(ancestry)), whole), 0.0, 0.0, count()
+    heap, essential = [(0.0, next(arrival), root)], part_for(root.sinks[:0]).seconds
     while heap:
         group = heapq.heappop(heap)[2]
         overhead = 2 * seconds(group.part.reduced, group.part.request, 0)
-        if len(group.sinks) < 2 or group.part.seconds < 2 * overhead:
+        if len(group.sinks) < 2 or group.part.seconds < 2 * max(overhead, essential):
             continue
-        if (spent := spent + overhead / 2) > min(_SEARCH_SHARE * root.best()[0], 2.0):
+        spent, repeated = spent + overhead, repeated + essential / 2
+        if spent > _MOST_SECONDS or max(spent / 2, repeated) > _SEARCH_SHARE * root.best()[0]:
             break
         for sinks in _halves(ancestry, group.sinks):
             group.halves.append(half := _Group(sinks, part_for(sinks)))

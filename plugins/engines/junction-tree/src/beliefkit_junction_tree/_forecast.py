@@ -12,8 +12,8 @@ from beliefkit_lib_jit import startup_seconds
 
 _SCRATCH_BYTES = 2**21
 _PROCESS_BYTES, _LEAST_BYTES = 250e6, 64e6
-_SECONDS_PER_CELL = {"mar": 3e-9, "pr": 1.2e-9, "map": 1.5e-9, "mmap": 1.5e-9, "sample": 1.5e-9}
-_SECONDS_PER_TREE, _SECONDS_PER_MEMBER, _SECONDS_PER_ENTRY = 3e-4, 1.2e-6, 6e-9
+_SECONDS_PER_CELL = {"mar": 4.5e-9, "pr": 1.5e-9, "map": 2e-9, "mmap": 2e-9, "sample": 2e-9}
+_SECONDS_PER_TREE, _SECONDS_PER_MEMBER, _SECONDS_PER_ENTRY = 4e-4, 1.5e-6, 8e-9
 _SECONDS_PER_DRAW = 1e-8
 _SMALL_GRAPH, _SMALL_CELLS = 5000, 5e6
 _PLANNING = "beliefkit_junction_tree._planning"

@@ -24,7 +24,7 @@ from beliefkit_lib_jit import Crew
 
 SHORTEST_SIDE = 5
 """Of a matrix. Below that, moving the entries about costs more than BLAS saves."""
-LEAST_CELLS = 2**17
+LEAST_CELLS = 2**19
 _PART_ENTRIES = 2**16
 _PARTS_PER_TICK = 128
 _einsum: Any = np.einsum

@@ -17,6 +17,8 @@ WORTH_PRUNING = 3.0
 """How many times its fixed cost a tree must take before barren variables are looked for."""
 _STILL_SERVES = 0.25, 1.5
 """How far new evidence may change the time of known orders, as ratios, without a new search."""
+_BRIEF_SEARCH, _SEARCH_SECONDS_PER_CELL = 0.004, 1.5e-10
+"""For a tree that fits. The search runs on one thread, so it must be a small part of a long job."""
 _TRIAL_CELLS, _TRIAL_CELLS_PER_MEMBER = 2e5, 1500
 """The cells that take about as long as two further trials of the search."""
 
@@ -49,10 +51,25 @@ class Search:
         known = Known(
             request=request,
             parts=[(part.request, part.reduced.variables[part.order.variables]) for part in parts],
-            pruned=parts[0].reduced is not reduced,
+            pruned=any(part.reduced is not reduced for part in parts),
             seconds=sum(part.seconds for part in parts),
         )
         return parts, known
+
+    def again(self, known: Known, reduced: Reduced, request: Request) -> list[Part] | None:
+        """By the orders of an earlier search, if they still serve."""
+        same = request.same_as(known.request)
+        if request.last:  # Other evidence could put a sum after a maximum.
+            return None
+        if (known.pruned and not (same and self.prunes)) or (request.joints and not same):
+            return None
+        found, parts = _barren.families(reduced.tables) if known.pruned else None, []
+        for earlier, variables in known.parts:
+            asked = earlier if same else request
+            smaller = _barren.relevant(reduced, asked, found) if found else reduced
+            parts.append(Part(smaller, given_order(with_joints(smaller, asked), variables), asked))
+        least, most = (ratio * known.seconds for ratio in _STILL_SERVES)
+        return parts if least <= sum(part.seconds for part in parts) <= most else None
 
     def _rough(self, reduced: Reduced, request: Request) -> Part:
         return self._ordered(reduced, request, 0.0, None)
@@ -61,6 +78,8 @@ class Search:
         reduced, order, request = part
         if order.cells < _TRIAL_CELLS + _TRIAL_CELLS_PER_MEMBER * len(reduced.tables.members):
             return part
+        if order.cells < self.most_cells / 4:
+            effort = min(effort, _BRIEF_SEARCH + _SEARCH_SECONDS_PER_CELL * order.cells)
         return self._ordered(reduced, request, effort, reduced.variables[order.variables])
 
     def _ordered(
@@ -88,21 +107,6 @@ class Search:
         runs = 1 + sum(math.prod(sorted(sizes[list(scope)].tolist())[:-1]) for scope in others)
         fits = wide.order.cells <= max(self.most_cells / 8, narrow.order.cells)
         return wide if fits and wide.seconds <= runs * narrow.seconds else narrow
-
-
-def again(known: Known, reduced: Reduced, request: Request) -> list[Part] | None:
-    """By the orders of an earlier search, if they still serve."""
-    same = request.same_as(known.request)
-    # Other evidence could put a sum after a maximum.
-    if request.last or not (same or not (known.pruned or request.joints)):
-        return None
-    found, parts = _barren.families(reduced.tables) if known.pruned else None, []
-    for earlier, variables in known.parts:
-        asked = earlier if same else request
-        smaller = _barren.relevant(reduced, asked, found) if found else reduced
-        parts.append(Part(smaller, given_order(with_joints(smaller, asked), variables), asked))
-    least, most = (ratio * known.seconds for ratio in _STILL_SERVES)
-    return parts if least <= sum(part.seconds for part in parts) <= most else None
 
 
 def _within_factors(

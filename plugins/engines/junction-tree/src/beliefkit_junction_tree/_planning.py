@@ -10,7 +10,7 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit.display import format_bytes, format_seconds
-from beliefkit_junction_tree import Options, _forecast, _ordering, _slicing
+from beliefkit_junction_tree import Options, _forecast, _ordering, _probing, _slicing
 from beliefkit_junction_tree._barren import Part
 from beliefkit_junction_tree._request import Request
 from beliefkit_junction_tree._reuse import Run
@@ -109,7 +109,7 @@ def work_out(model: bk.FactorGraph, query: bk.Query, options: Options) -> Workin
         ]
 
     trees = None
-    if memory and (parts := _ordering.again(known := memory.workings.known, reduced, request)):
+    if memory and (parts := search.again(known := memory.workings.known, reduced, request)):
         trees = planted(parts)
     if trees is None or any(tree.bytes > room for tree in trees):
         parts, known = search.parts(reduced, request)
@@ -166,12 +166,12 @@ def _whole_or_sliced(
     )
     whole = Slice(query.evidence, reduced.variables[order.variables], order.cells)
     most = min(options.slice_seconds, _LATE * (query.time_limit or math.inf))
-    forecast = _slicing.Forecast(math.inf, 0, 0)
+    forecast = _probing.Forecast()
     if query.task != "sample" and slicer.room > 0 and most:
-        forecast = slicer.forecast(whole, min(most, tree.seconds) if fits else most)
+        forecast = _probing.forecast(slicer, whole, min(most, tree.seconds) if fits else most)
     if fits and 2 * forecast.seconds > tree.seconds:
         return tree
-    if forecast.seconds > most:
+    if forecast.seconds >= most:
         raise _refusal(tree.bytes + query.memory_limit - room, forecast.seconds, query, options)
     # A cap near the trees that were met costs little, and makes the forecast of memory tight.
     slicer = attrs.evolve(

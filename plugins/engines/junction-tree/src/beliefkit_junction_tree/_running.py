@@ -24,7 +24,7 @@ from beliefkit_junction_tree._storage import Layout
 from beliefkit_lib_jit import Crew
 
 TICK_WORK = 80_000_000
-CUTTING = Cutting(large=2**17, piece=2**14, scratch=2**17)
+CUTTING = Cutting(large=2**18, piece=2**15, scratch=2**17)
 
 
 class Runner:

@@ -4,7 +4,6 @@ Each slice has its zeros propagated afresh and an order of its own, so with many
 together can be far smaller than the whole. Then a tree is sliced even if it fits.
 """
 
-import math
 from typing import NamedTuple
 
 import attrs
@@ -20,10 +19,9 @@ from beliefkit_lib_orders import Order, Reduced, find_order, given_order, reduce
 SMALL_CELLS = 2e7
 """A slice that fits is cut no further below this."""
 _WORTH_CUTTING = 0.9
-_CANDIDATES = 3
-_PROBES = 4
-_SEARCH_SECONDS_PER_CELL = 1e-10
-_ZEROS_MAY_GAIN = 1e4
+_CANDIDATES = 3, 40
+"""How many variables are tried where there are zeros, whose effect only a trial shows."""
+_SEARCH_SECONDS_PER_CELL = 1.5e-10
 _MOST_CELLS = 2.0**56
 
 
@@ -33,14 +31,6 @@ class Slice(NamedTuple):
     evidence: bk.Evidence
     variables: Integers
     cells: float
-
-
-class Forecast(NamedTuple):
-    """`bytes` is for the largest tree that was met."""
-
-    seconds: float
-    slices: float
-    bytes: float
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -56,54 +46,27 @@ class Slicer:
 
     def open(self, whole: Slice) -> Planted | list[Slice]:
         """Its tree, or else its slices, less those that are plainly impossible."""
-        reduced = self._reduce(whole.evidence)
-        effort = min(self.order_seconds, whole.cells * _SEARCH_SECONDS_PER_CELL)
+        reduced = self.reduce(whole.evidence)
+        effort = self.effort(whole)
         order = self._order(reduced, whole.variables, effort)
         planted = plant(reduced, order, self.request, self.room, 1)
         fits = planted.bytes <= self.room
         if fits and (order.cells <= SMALL_CELLS or not has_zeros(reduced)):
             return planted
-        options = [
-            self._slices(whole.evidence, reduced, order, variable)
-            for variable in self._candidates(reduced, order)
-        ]
+        trials = np.clip(effort / seconds(reduced, self.request, 0) / 2, *_CANDIDATES)
+        candidates = self._candidates(reduced, order)[: int(trials) if has_zeros(reduced) else 1]
+        options = [self._slices(whole.evidence, reduced, order, each) for each in candidates]
         best = min(options, key=_cells, default=None)
         if best is None or (fits and _cells(best) > _WORTH_CUTTING * order.cells):
             return planted
         return best
 
-    def forecast(self, whole: Slice, most_seconds: float) -> Forecast:
-        """From a few random paths to a tree (Knuth, 1975). Far past `most_seconds` it gives up.
+    def effort(self, whole: Slice) -> float:
+        """The seconds that `open` may spend on an order, and again on a variable."""
+        return min(self.order_seconds, whole.cells * _SEARCH_SECONDS_PER_CELL)
 
-        The time is infinite if no slicing makes the trees fit.
-        """
-        reduced, rng = self._reduce(whole.evidence), np.random.default_rng(self.seed)
-        hopeless = most_seconds * (_ZEROS_MAY_GAIN if has_zeros(reduced) else 1)
-        hasty = attrs.evolve(self, order_seconds=min(self.order_seconds, 0.01))
-        opened: dict[int, Planted | list[Slice]] = {}
-        total = trees = largest = probes = 0.0
-        while probes < _PROBES and total <= _PROBES * most_seconds:
-            path, count, probes = whole, 1.0, probes + 1
-            while True:
-                if (guess := count * seconds(reduced, self.request, path.cells)) > hopeless:
-                    return Forecast(guess, count, largest)
-                if id(path) not in opened:
-                    opened[id(path)] = hasty.open(path)
-                if isinstance(found := opened[id(path)], Planted):
-                    if found.bytes > self.room:
-                        return Forecast(math.inf, count, found.bytes)
-                    total, trees = total + count * found.seconds, trees + count
-                    largest = max(largest, found.bytes)
-                    break
-                total += count * len(found) * _CANDIDATES * seconds(reduced, self.request, 0)
-                if not found:
-                    break
-                shares = np.array([each.cells + 1 for each in found]) / (_cells(found) + len(found))
-                chosen = rng.choice(len(found), p=shares)
-                path, count = found[chosen], count / shares[chosen]
-        return Forecast(total / probes, trees / probes, largest)
-
-    def _reduce(self, evidence: bk.Evidence) -> Reduced:
+    def reduce(self, evidence: bk.Evidence) -> Reduced:
+        """What there is to solve under this evidence."""
         reduced = reduce(self.model, evidence)
         return relevant(reduced, self.request) if self.prunes else reduced
 
@@ -129,7 +92,7 @@ class Slicer:
         ranked = reduced.variables[order.variables[growth.argsort(kind="stable")]]
         if self.request.task == "mmap":
             ranked = ranked[self.request.decided[ranked]]
-        return list(map(int, ranked[: _CANDIDATES if has_zeros(reduced) else 1]))
+        return list(map(int, ranked[: _CANDIDATES[1]]))
 
     def _slices(
         self, evidence: bk.Evidence, reduced: Reduced, order: Order, variable: int
@@ -139,7 +102,7 @@ class Slicer:
         for state in np.flatnonzero(reduced.possible[offsets[variable] : offsets[variable + 1]]):
             narrower = evidence | bk.Evidence(allowed={variable: frozenset({int(state)})})
             try:
-                smaller = with_joints(self._reduce(narrower), self.request)
+                smaller = with_joints(self.reduce(narrower), self.request)
             except bk.ImpossibleEvidenceError:
                 continue
             slices.append(Slice(narrower, variables, given_order(smaller, variables).cells))
@@ -152,3 +115,8 @@ def has_zeros(reduced: Reduced) -> bool:
 
 def _cells(slices: list[Slice]) -> float:
     return sum(each.cells for each in slices)
+
+
+def with_shares(slices: list[Slice]) -> list[tuple[Slice, float]]:
+    """Each with its likely share of the work."""
+    return [(each, (each.cells + 1) / (_cells(slices) + len(slices))) for each in slices]

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import TypeAlias
@@ -12,7 +12,7 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_junction_tree import _trees
 from beliefkit_junction_tree._request import Answer, Request
-from beliefkit_junction_tree._slicing import Slice, Slicer
+from beliefkit_junction_tree._slicing import Slice, Slicer, with_shares
 from beliefkit_lib_orders import given_order, reduce
 
 Steps: TypeAlias = Generator[float, None, Answer | None]
@@ -64,16 +64,11 @@ def _tasks(slicer: Slicer, whole: Slice, share: float) -> Iterator[tuple[Slice, 
     if small or isinstance(opened := slicer.open(whole), _trees.Planted):
         yield whole, share
     else:
-        for each, part in _with_shares(opened):
+        for each, part in with_shares(opened):
             yield from _tasks(slicer, each, share * part)
 
 
-def _with_shares(slices: list[Slice]) -> Iterator[tuple[Slice, float]]:
-    cells = sum(each.cells + 1 for each in slices)
-    return ((each, (each.cells + 1) / cells) for each in slices)
-
-
-def _in_turn(slicer: Slicer, slices: Iterator[tuple[Slice, float]]) -> Steps:
+def _in_turn(slicer: Slicer, slices: Iterable[tuple[Slice, float]]) -> Steps:
     total, done = None, 0.0
     for each, share in slices:
         found = yield from _trees.rescaled(_depth_first(slicer, each), done, share)
@@ -84,7 +79,7 @@ def _in_turn(slicer: Slicer, slices: Iterator[tuple[Slice, float]]) -> Steps:
 def _depth_first(slicer: Slicer, whole: Slice) -> Steps:
     yield 0.0
     if not isinstance(opened := slicer.open(whole), _trees.Planted):
-        return (yield from _in_turn(slicer, _with_shares(opened)))
+        return (yield from _in_turn(slicer, with_shares(opened)))
     bk.require_memory(opened.bytes, slicer.room)
     try:
         found, _ = yield from _trees.run(opened, threads=1)
