@@ -4,6 +4,8 @@ import functools
 import itertools
 import math
 import re
+import signal
+import sys
 import time
 
 import attrs
@@ -217,6 +219,7 @@ FAULTS = {
         "declared or forecast to be exact, but its status is completed",
     ),
     "crash": (only("pr", lambda *_: 1 / 0), "answers pr", "ZeroDivisionError"),
+    "exit": (only("pr", lambda *_: sys.exit(0)), "answers pr", "crashed with SystemExit"),
     "no answer": (only("pr", nothing, exact=False), "answers pr", "expected an answer, but"),
     "refuses all": ({"check": lambda *_: "never"}, "answers mar", "none of the examples.*never"),
     "lower bound": (
@@ -355,6 +358,17 @@ def test_a_fault_is_found(fault, offer):
         check()
     if name != "declaration":
         assert re.search(r"\nmodel: .+\nquery: task='\w+'", str(failure.value))
+
+
+def test_ctrl_c_ends_the_checks_and_is_no_verdict(offer):
+    def interrupted(model, query, options):
+        yield attrs.evolve(honest(model, query), status=None)
+        signal.raise_signal(signal.SIGINT)
+        yield bk.Tick()
+
+    offer(attrs.evolve(HONEST, solve=interrupted))
+    with pytest.raises(KeyboardInterrupt):
+        check_plugin("suspect")
 
 
 def test_an_unavailable_engine_is_skipped_and_does_not_pass(offer):

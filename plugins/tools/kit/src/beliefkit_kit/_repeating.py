@@ -11,7 +11,7 @@ import attrs
 import beliefkit as bk
 from beliefkit_kit._guard import cpu_guard
 from beliefkit_kit._models import GROWING
-from beliefkit_kit._trials import MEMORY_LIMIT, REFUSALS, Question, Subject, spent
+from beliefkit_kit._trials import MEMORY_LIMIT, REFUSALS, Question, Subject, run_quietly, spent
 from beliefkit_kit._verdicts import BrokenPromiseError, about, require
 
 _LIMIT_SECONDS = 0.05
@@ -114,8 +114,7 @@ def _is_cut_short(subject: Subject, task: str, model: bk.Model, description: str
     query = f"{description}\nquery: task={task!r}, options={options}"
     with about(query), cpu_guard(_MARGIN_SECONDS, lambda: spent(engine), fault):
         try:
-            result = engine.run(_LIMIT_SECONDS, clock="cpu", progress=False, advise=False)
-            return result.status == "time-limit"
+            return run_quietly(engine, _LIMIT_SECONDS).status == "time-limit"
         except bk.NoAnswerError:
             return True
         except REFUSALS as error:

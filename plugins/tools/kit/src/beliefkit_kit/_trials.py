@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 from unittest import SkipTest
@@ -143,7 +143,7 @@ class Subject:
         with about(question), cpu_guard(_PATIENCE_SECONDS, lambda: spent(engine), fault):
             try:
                 plan = engine.plan(limit, advise=False)
-                result = engine.run(limit, clock="cpu", progress=False, watch=watch, advise=False)
+                result = run_quietly(engine, limit, watch)
             except bk.BeliefkitError as raised:
                 error = raised
         self._hung = False
@@ -159,6 +159,16 @@ class Subject:
             history = f"earlier on this Engine: {'; then '.join(earlier)}" if earlier else ""
             yield self.run(engine, attrs.evolve(question, history=history), self.time_limit)
             earlier.append(described(question.evidence, engine.model.variables))
+
+
+def run_quietly(
+    engine: bk.Engine, limit: float | None, watch: Callable[[bk.Moment], None] | None = None
+) -> bk.Result:
+    """On the CPU clock, which a loaded machine does not disturb. Ctrl-C ends all checking."""
+    result = engine.run(limit, clock="cpu", progress=False, watch=watch, advise=False)
+    if result.status == "interrupted":
+        raise KeyboardInterrupt
+    return result
 
 
 def spent(engine: bk.Engine) -> float:

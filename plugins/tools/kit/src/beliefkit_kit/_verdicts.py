@@ -33,12 +33,12 @@ def about(circumstances: object) -> Iterator[None]:
         yield
     except SkipTest:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = error.__cause__ if isinstance(error, BrokenPromiseError) else error
         raise BrokenPromiseError(f"{_worded(error)}\n{circumstances}".strip()) from cause
 
 
-def _worded(error: Exception) -> str:
+def _worded(error: BaseException) -> str:
     is_worded = isinstance(error, BrokenPromiseError | bk.BeliefkitError)
     return str(error) if is_worded else f"crashed with {type(error).__name__}: {error}"
 
