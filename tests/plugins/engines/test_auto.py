@@ -118,6 +118,14 @@ class TestChoosingAnExactEngine:
         assert (result.engine, result.route) == (chosen, ["BayesianNetwork", "FactorGraph"])
         assert result.details["tried"][-1] == f"{chosen}: {result.status}"
 
+    def test_with_none_installed_another_engine_may_promise_to_be_exact(self, only):
+        def cost(model, query, options):
+            return bk.Cost(seconds=5, memory=0, exact=query.time_limit > 10)
+
+        only(LOOPY, saying("growing", rain(0.2, status="exact"), anytime=True, cost=cost))
+        engine = bk.Engine("auto", LAWN)
+        assert (engine.plan(20).exact, engine.plan(10).exact) == (True, False)
+
     def test_a_third_party_wins_among_the_installed_engines(self, offer):
         offer(exact("stranger", 1e-6))
         assert bk.infer(GREENHOUSE).engine == "stranger"
@@ -346,6 +354,14 @@ class TestMarginalsAndLogZ:
         only(saying("a", rain(0.3, log_z=-1, log_z_lower=0.0)), saying("b", {"log_z_upper": 0.0}))
         result = bk.infer(LAWN, task)
         assert (result.status, result.log_z) == (status, 0)
+
+    def test_an_approximate_engine_can_be_exact_with_more_time(self, only, clock):
+        def solve(model, query, options):
+            return bk.Estimate(status="exact" if query.time_limit > 2 else "converged", **rain(0.2))
+
+        only(toys.engine("growing", anytime=True, solve=solve), clock.sampler("sampler", 0.2, 0.1))
+        result = bk.infer(LAWN, time_limit=20)
+        assert (result.engine, result.status) == ("growing", "exact")
 
     def test_log_z_can_come_from_another_engine(self, only, clock):
         only(saying("loopy", rain(0.3, log_z=0.5)), clock.sampler("sampler", 0.21, 0.01))

@@ -47,6 +47,8 @@ class Roster:
             able = [each for each in able if not (each.ranks and each.rough)]
         self.approximate = sorted((each for each in able if not each.exact), key=self.expands)
         self.unasked = [each for each in able if each.exact and options.exact]
+        if not self.unasked and self.combines:  # Given the whole budget, one of these may be exact.
+            self.unasked = [each for each in self.approximate if each.anytime and not each.rough]
         self.unasked.sort(key=self._asking_order)
         ample = self.budget > 2 * HURRIED_SECONDS and query.cases == 1 and self.combines
         self.hurried = ample and self.items <= _MOST_HURRIED_ITEMS
@@ -88,8 +90,7 @@ class Roster:
         """The quickest exact plan whose forecast can be relied on, unless it is far too slow."""
         for spec in list(self.unasked):
             if self._worth_asking(spec):
-                self.unasked.remove(spec)
-                self.exact += filter(None, [self.plan(spec)])
+                self._ask(spec)
         return self._quickest(_WORTH_A_START * self.allowed if self.combines else self.allowed)
 
     def reconsider(self) -> None:
@@ -115,8 +116,8 @@ class Roster:
 
     def last_resorts(self) -> list[bk.Plan]:
         """All exact plans that are left, however slow."""
-        self.exact += filter(None, map(self.plan, self.unasked))
-        self.unasked.clear()
+        for spec in list(self.unasked):
+            self._ask(spec)
         return sorted(self.exact, key=work_seconds)
 
     def plans(self, specs: list[bk.EngineSpec]) -> list[bk.Plan]:
@@ -138,6 +139,11 @@ class Roster:
     def expands(self, spec: bk.EngineSpec) -> bool:
         """Whether the engine would work on plain tables, and not on the model's own structure."""
         return isinstance(self.model, bk.FactorGraph) or not isinstance(self.model, spec.accepts)
+
+    def _ask(self, spec: bk.EngineSpec) -> None:
+        self.unasked.remove(spec)
+        if (plan := self.plan(spec)) and (spec.exact or plan.exact):
+            self.exact.append(plan)
 
     def _kind(self, spec: bk.EngineSpec) -> tuple[bool, bool, bool]:
         return spec.rough, spec.anytime and self.combines, self.expands(spec)

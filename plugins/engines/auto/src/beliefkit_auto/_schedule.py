@@ -136,6 +136,8 @@ class Schedule:
             yield from self._again(spec, self._left())
 
     def _finalists(self) -> tuple[list[bk.EngineSpec], list[bk.EngineSpec]]:
+        if self._runs.solved:
+            return [], []
         order = ranked(self._runs.answers, self._roster.query)
         if not self._limited and good_enough(order):
             return [], []
