@@ -195,6 +195,18 @@ class TestWatchingAnExactEngine:
         assert clock.spent_on("slower") == 0
         assert clock.spent_on("sampler") > 16
 
+    def test_a_partial_sum_gives_its_bound_but_is_no_estimate(self, only, clock):
+        def solve(*_):
+            while True:
+                clock.now += 0.1
+                yield bk.Tick(estimate=lambda: bk.Estimate(log_z=-9, log_z_lower=-9), progress=1e-9)
+
+        loopy = saying("loopy", {"log_z": 0.1, "status": "iteration-limit"})
+        only(loopy, exact("sliced", 5, solve=solve, tasks="pr"))
+        result = bk.infer(LAWN, "pr", time_limit=20)
+        assert (result.engine, result.log_z, result.log_z_lower) == ("loopy", 0.1, -9)
+        assert clock.now < 3
+
     def test_the_next_is_tried_if_there_is_still_ample_time(self, only, clock):
         only(LOOPY, clock.exact("slow", 1, 500, progress=True), clock.exact("honest", 5, 5))
         assert bk.infer(LAWN, time_limit=20).engine == "honest"

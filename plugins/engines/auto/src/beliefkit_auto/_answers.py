@@ -29,6 +29,11 @@ class Answer:
     starts: NDArray[np.int64] = attrs.field(factory=lambda: np.zeros(0, np.int64))
     noise: float | None = None
 
+    @property
+    def rough(self) -> bool:
+        """What an exact engine has when it is stopped is a part of a sum, and no estimate."""
+        return self.spec.rough or self.spec.exact
+
     def distance(self, roots: Floats) -> float:
         """The Hellinger distance to other marginals, in the mean over the variables."""
         squares = np.add.reduceat((self.roots - roots) ** 2, self.starts)

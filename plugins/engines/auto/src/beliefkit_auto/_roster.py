@@ -64,8 +64,9 @@ class Roster:
 
     @property
     def planned_exact(self) -> list[bk.Plan]:
-        """Every exact engine's plan, whether or not it has been run."""
-        return [plan for spec, plan in self._plans.items() if plan and spec.exact]
+        """The plan of each exact engine that has not failed, even if it was dropped."""
+        sound = (spec for spec in self._plans if spec.exact and spec.name not in self.refusals)
+        return list(filter(None, map(self._plans.get, sound)))
 
     def plan(self, spec: bk.EngineSpec, seconds: float | None = None) -> bk.Plan | None:
         """For the whole query, or for a run of so many seconds. None if the engine refuses."""
@@ -97,10 +98,11 @@ class Roster:
         """End the hurry, and ask again the exact engines that might do better with more time."""
         if not self.hurried:
             return
-        self.hurried, self.exact = False, self.guesses()
+        self.hurried = False
+        self.exact = [plan for plan in self.exact if is_guess(plan) or not plan.engine.spec.exact]
         for spec, plan in list(self._plans.items()):
             too_large = isinstance(self.refusals.get(spec.name), bk.ResourceLimitError)
-            if spec.exact and (too_large or (plan and not is_guess(plan))):
+            if spec.exact and (not is_guess(plan) if plan else too_large):
                 del self._plans[spec]
                 self.refusals.pop(spec.name, None)
                 self.unasked.append(spec)

@@ -19,14 +19,16 @@ Stop: TypeAlias = Callable[[float, bk.Tick], bool]
 
 
 class Runs:
-    """`tried` says how each run ended, and `given` has the seconds of each engine's last one."""
+    """`tried` says how each run ended, and `given` has the seconds of each engine's last one.
+
+    An engine is `finished` if it ended by itself. One that fails joins the roster's `refusals`.
+    """
 
     def __init__(self, roster: Roster) -> None:
         self._roster, self._query = roster, roster.query
         self.answers: list[Answer] = []
         self.tried: list[str] = []
         self.given: dict[bk.EngineSpec, float] = {}
-        self.failed: set[bk.EngineSpec] = set()
         self.finished: set[bk.EngineSpec] = set()
         self.best: bk.Estimate | None = None
         self._counts: Counter[bk.EngineSpec] = Counter()
@@ -49,11 +51,10 @@ class Runs:
             outcome = "no answer"
             if not isinstance(error, bk.NoAnswerError):
                 self._roster.refusals[spec.name] = error.with_traceback(None)
-                self.failed.add(spec)
                 outcome = " ".join(str(error).split())
         except (bk.EngineError, bk.PluginError) as error:
             bk.warn(f"{error}; trying the next engine")
-            self.failed.add(spec)
+            self._roster.refusals[spec.name] = error.with_traceback(None)
             outcome = "failed"
         finally:
             self._running = None

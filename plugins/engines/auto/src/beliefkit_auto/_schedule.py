@@ -55,7 +55,8 @@ class Schedule:
             if not first and work_seconds(plan) > left / 2:
                 return
             roster.exact.remove(plan)
-            stop = partial(_behind, left if runs.best or roster.approximate else math.inf)
+            allowed = left if runs.best or roster.approximate else math.inf
+            stop = partial(_behind, allowed, whole=not roster.combines)
             yield from runs.run(plan, left if self._limited else math.inf, stop)
             first = False
             if not self._limited:
@@ -141,9 +142,7 @@ class Schedule:
         order = ranked(self._runs.answers, self._roster.query)
         if not self._limited and good_enough(order):
             return [], []
-        roster = self._roster
-        able = [each for each in roster.approximate if each.name not in roster.refusals]
-        able = [each for each in able if self._may_gain(each)]
+        able = list(filter(self._may_gain, self._roster.approximate))
         return finalists(order, able, self._roster.query.task)
 
     def _in_turn(self) -> Iterator[bk.Tick]:
@@ -188,7 +187,7 @@ class Schedule:
 
     def _may_gain(self, spec: bk.EngineSpec) -> bool:
         """Whether a longer run could give what the last did not."""
-        if spec in self._runs.failed:
+        if spec.name in self._roster.refusals:
             return False
         return spec.anytime or spec not in self._runs.finished
 
@@ -199,9 +198,9 @@ class Schedule:
         return max(self._end - bk.now(), 0.0)
 
 
-def _behind(allowed: float, spent: float, tick: bk.Tick) -> bool:
-    """Whether an exact engine that has no answer yet should make way."""
-    if tick.estimate or spent < _SETTLING * allowed:
+def _behind(allowed: float, spent: float, tick: bk.Tick, *, whole: bool) -> bool:
+    """Whether an exact engine should make way. One that has begun a `whole` answer goes on."""
+    if (whole and tick.estimate) or spent < _SETTLING * allowed:
         return False
     if not tick.progress:
         return spent > (1 - 2 * _SETTLING) * allowed

@@ -34,9 +34,9 @@ def by_marginals(answers: list[Answer], log_z_lower: float) -> list[Answer]:
 
     def stands(answer: Answer) -> bool:
         if not is_mixed(referee) and answer.estimate.status == "converged":
-            return not answer.spec.rough
+            return not answer.rough
         close = away[answer] <= _LEVEL * _noise(referee)
-        return close and (is_reliable(referee) or not answer.spec.rough)
+        return close and (is_reliable(referee) or not answer.rough)
 
     ahead = list(filter(stands, others))
     return ahead + samplers + [each for each in others if each not in ahead] + misled
@@ -50,7 +50,7 @@ def by_log_z(answers: list[Answer], log_z_lower: float) -> list[Answer]:
         if estimate.log_z is None or _misled(answer, answers, log_z_lower):
             return (3 if estimate.log_z is None else 1, True)
         if estimate.log_z_interval is None:
-            return (2 if answer.spec.rough else 1, False, *_repute(answer))
+            return (2 if answer.rough else 1, False, *_repute(answer))
         low, high = estimate.log_z_interval
         return 0, min(high - low, _MISSED), -answer.seconds
 
@@ -63,7 +63,7 @@ def by_log_z(answers: list[Answer], log_z_lower: float) -> list[Answer]:
 
 def is_plain(answer: Answer) -> bool:
     """Whether it has a deterministic estimate of log Z that is more than a bound."""
-    return answer.estimate.log_z is not None and not (is_sampled(answer) or answer.spec.rough)
+    return answer.estimate.log_z is not None and not (is_sampled(answer) or answer.rough)
 
 
 def _near(answer: Answer, log_z: float, noise: float) -> bool:
@@ -91,7 +91,7 @@ def _noise(sampler: Answer) -> float:
 def _repute(answer: Answer) -> tuple[bool, bool, bool, float]:
     """With no referee: a fixed point, by an engine that puts more time to use, and had it."""
     spec, settled = answer.spec, answer.estimate.status == "converged"
-    return spec.rough, not settled, not spec.anytime, -answer.seconds
+    return answer.rough, not settled, not spec.anytime, -answer.seconds
 
 
 def _misled(answer: Answer, answers: list[Answer], log_z_lower: float) -> bool:
