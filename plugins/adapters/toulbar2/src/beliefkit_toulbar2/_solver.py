@@ -102,6 +102,7 @@ def _search(
     quantum = max(_TOLERANCE / 2 / max(len(costs.tables), 1), ceiling / _MOST_QUANTA)
     quantum = 2.0 ** math.ceil(math.log2(quantum))  # Dividing by a power of two is exact.
     with _GLOBAL_STATE:
+        pytoulbar2.pytb2.init()  # Importing sets the options of the importing thread alone.
         problem = pytoulbar2.CFN(ubinit=ceiling // quantum + 2, seed=seed % 2**31)
         try:
             for variable, size in enumerate(costs.cardinalities):
