@@ -123,7 +123,7 @@ class Schedule:
         guesses = [each for each in self._roster.guesses() if self._may_gain(each.engine.spec)]
         for place, plan in enumerate(guesses):
             spec, share = plan.engine.spec, 1.0
-            if self._finalists()[1]:
+            if not all(each.rough for each in self._finalists()[1]):
                 share = _RIVAL if trails(spec, self._runs.answers) else _LONG_TRY
             seconds = share * self._left() / (len(guesses) - place)
             if self._open() and seconds >= _SET_UPS * self._roster.set_up_seconds(spec):
