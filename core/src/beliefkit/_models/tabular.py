@@ -76,6 +76,11 @@ class FactorGraph(_Tabular):
 
 
 class _Potentials(_Tabular):
+    def logs(self) -> Floats:
+        """The natural logs of `values`, as a new array. Zeros are skipped, as their log is slow."""
+        values = self.values
+        return freeze(np.log(values, out=np.full(len(values), -np.inf), where=values > 0))
+
     def table(self, factor: int) -> Floats:
         """One table, with an axis for each variable of its scope."""
         return self.scopes.table(self.values, factor)

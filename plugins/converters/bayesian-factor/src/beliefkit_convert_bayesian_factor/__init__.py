@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 import beliefkit as bk
 
 
 def _to_factor_graph(model: bk.BayesianNetwork, options: object) -> bk.FactorGraph:
-    with np.errstate(divide="ignore"):
-        return bk.FactorGraph.from_arrays(model.scopes, bk.freeze(np.log(model.values)))
+    return bk.FactorGraph.from_arrays(model.scopes, model.logs())
 
 
 @bk.hookimpl

@@ -11,9 +11,7 @@ _LARGEST_LOG = 708.0
 
 
 def _to_factor_graph(model: bk.MarkovNetwork, options: object) -> bk.FactorGraph:
-    with np.errstate(divide="ignore"):
-        logs = bk.freeze(np.log(model.values))
-    return bk.FactorGraph.from_arrays(model.scopes, logs, model.log_constant)
+    return bk.FactorGraph.from_arrays(model.scopes, model.logs(), model.log_constant)
 
 
 def _to_markov_network(model: bk.FactorGraph, options: object) -> bk.MarkovNetwork:

@@ -71,7 +71,9 @@ def _answers(spec: bk.EngineSpec, model: bk.Model, task: str, options: dict[str,
             variables=[0, 1] if task == "mmap" else None,
             solutions=2 if several else None,
         )
-        engine.run(_SECONDS, clock="cpu", progress=False, advise=False)
+        for evidence in ({}, {2: 0}):  # A second run can build on the first.
+            engine.observe(evidence)
+            engine.run(_SECONDS, clock="cpu", progress=False, advise=False)
         if spec.batch and not several:
             engine.run_cases(np.ones((2, model.variables.offsets[-1])), expected=10**6)
         return True

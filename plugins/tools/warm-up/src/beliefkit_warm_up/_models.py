@@ -6,7 +6,13 @@ import numpy as np
 
 import beliefkit as bk
 
-_GENERATED = "spin-glass:n=4", "ising:n=4,lsi=0.1", "potts:n=3,labels=3,lsi=1", "grid:n=4"
+_GENERATED = (
+    "spin-glass:n=4",
+    "spin-glass:n=18",
+    "ising:n=4,lsi=0.1",
+    "potts:n=3,labels=3,lsi=1",
+    "grid:n=4",
+)
 _RANGES = 1.0, 1e4
 """Kernels work on plain values within the first, and need logs for the second."""
 
