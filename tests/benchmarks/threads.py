@@ -56,7 +56,7 @@ def rows():
         ("bp", "100,000 factors on three variables", "mar", triples, 100_000),
         ("gibbs", "1000x1000 spin glass", "mar", glass, 1000),
         ("gibbs", "370x250 Potts grid, 16 labels", "mar", potts, 250),
-        ("gibbs", "20,000 factors on three variables", "mar", triples, 20_000),
+        ("gibbs", "10,000 factors on three variables", "mar", triples, 10_000),
     ]:
         bk.infer(make(size // 5), task, engine, threads=2, time_limit=2)  # Loads the kernels.
         (one, expected), (two, found) = (timed(make(size), task, engine, n) for n in (1, 2))

@@ -4,7 +4,6 @@ The residual schedule is that of Elidan, McGraw and Koller (2006), by node inste
 """
 
 from collections.abc import Callable, Sequence
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -68,16 +67,21 @@ class Sweeper:
             cursor=np.empty(0, np.int64),
         )
         self._stages = [
-            [shared._replace(order=order, cursor=private(3).view(np.int64)) for order in stage]
+            [
+                (
+                    shared._replace(order=order, cursor=private(3).view(np.int64)),
+                    int(costs[order].sum()),
+                )
+                for order in stage
+            ]
             for stage in stages
         ]
-        self._work = [[int(costs[order].sum()) for order in stage] for stage in stages]
         self.unsettle()
 
     def unsettle(self) -> None:
         """Have every node send again, whatever its inputs did."""
         if len(self._shared.priorities):
-            _rank_all(self._stages[0][0])
+            _rank_all(self._stages[0][0][0])
 
     def iterate(
         self, sweep: Callable[..., float], graph: object, states: Sequence[object], given: object
@@ -86,26 +90,33 @@ class Sweeper:
 
         Each of the `threads` has one of the `states`, which differ only in their scratch.
         """
-        self._backward = self._alternates and not self._backward
-        stride, residual = -1 if self._backward else 1, 0.0
-        for agendas, works in zip(self._stages[::stride], self._work[::stride], strict=True):
-            for agenda, work in zip(agendas, works, strict=True):
-                agenda.cursor[:] = len(agenda.order) - 1 if self._backward else 0, stride, work
-            while agendas := [each for each in agendas if each.cursor[WORK_LEFT] > 0]:
-                pauses = [max(int(each.cursor[WORK_LEFT]) - SLICE, 0) for each in agendas]
-                changes = self._crew.map(
-                    sweep, repeat(graph), states, agendas, pauses, repeat(given)
-                )
+        backward = self._backward = self._alternates and not self._backward
+        stride, residual = -1 if backward else 1, 0.0
+
+        def advance(state: object, agenda: Agenda) -> float:
+            return sweep(graph, state, agenda, max(agenda.cursor.item(WORK_LEFT) - SLICE, 0), given)
+
+        for stage in self._stages[::stride]:
+            agendas = []
+            for agenda, work in stage:
+                agenda.cursor[:] = len(agenda.order) - 1 if backward else 0, stride, work
+                agendas.append(agenda)
+            while agendas:
+                if len(agendas) == 1:  # An iteration of a small model takes only microseconds.
+                    changes = [advance(states[0], agendas[0])]
+                else:
+                    changes = self._crew.map(advance, states, agendas)
                 if CONTRADICTION in changes:
                     raise bk.ImpossibleEvidenceError
                 residual = max(residual, *changes)
+                agendas = [each for each in agendas if each.cursor.item(WORK_LEFT) > 0]
                 yield
         if len(priorities := self._shared.priorities):
             return float((np.minimum(priorities, _LARGEST_CHANGE) / self._shared.shares).max())
         return residual
 
 
-@kernel(allocates=False)
+@kernel(inline=True)
 def take(agenda: Agenda) -> int:
     """The next node. Its cost comes off the work left."""
     cursor = agenda.cursor

@@ -153,7 +153,7 @@ class _PairwiseMessages(Messages):
         peaks = sign * (np.maximum if sign > 0 else np.minimum).reduceat(unary, net.states[:-1])
         if (peaks == -np.inf).any():
             raise bk.ImpossibleEvidenceError
-        length = np.diff(net.offsets) @ sizes
+        length = int(np.diff(net.offsets) @ sizes)
         messages = np.zeros(length) if room is None else room[:length]
         if not layout.maximise:
             self._log_unary = np.empty_like(unary)

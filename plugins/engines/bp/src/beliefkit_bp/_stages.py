@@ -53,6 +53,8 @@ def stages_of(
 def dealt(order: Integers, stages: Integers, lanes: Integers, threads: int) -> Stages:
     """Given the stage and the thread of each place in `order`."""
     count = int(stages.max(initial=0)) + 1
+    if count * threads == 1:
+        return [[order]]
     offsets, places = grouped(stages * threads + lanes, count * threads)
     shares = np.split(order[places], offsets[1:-1])
     return [
