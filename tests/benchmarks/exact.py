@@ -55,7 +55,7 @@ def our_seconds(name, observed):
 
 def one_run(path, task, megabytes):
     """Its CPU seconds, the planned MB, and the MB of a process that has run a small model."""
-    bk.infer("spin-glass:n=3", task, ENGINE)
+    bk.infer("spin-glass:n=13", task, ENGINE)
     engine = bk.Engine(ENGINE, load(path), task, memory_limit=megabytes * 1e6)
     interpreter, planned = peak_megabytes(), engine.plan().cost.memory / 1e6
     return sum(engine.run().cpu_seconds.values()), planned, interpreter
@@ -110,9 +110,9 @@ def thread_rows():
 def reuse_rows():
     engine = bk.Engine(ENGINE, load("uai/Grids_15.uai.gz"), "pr")
     states = iter([0, 1] * 4)
-    changed = best_cpu_seconds(lambda _: engine.run(), lambda: engine.observe({200: next(states)}))
-    fresh = best_cpu_seconds(lambda _: bk.infer(engine.model, "pr", ENGINE, evidence={200: 0}))
-    yield Row("Grids_15, pr, one observation changed", "s", changed, fresh, "a new engine")
+    changed = best_cpu_seconds(lambda _: engine.run(), lambda: engine.observe({210: next(states)}))
+    fresh = best_cpu_seconds(lambda _: bk.infer(engine.model, "pr", ENGINE, evidence={210: 0}))
+    yield Row("Grids_15, pr, the middle site changed", "s", changed, fresh, "a new engine")
 
 
 def rows():

@@ -124,8 +124,8 @@ def test_equals_enumeration_with_messages_computed_twice(monkeypatch, question):
 
 @pytest.mark.parametrize("task", ["mar", "map"])
 def test_a_long_tree_is_recomputed_to_fit(task):
-    model = spin_glass(14)
-    limit = plan(model, task=task).cost.memory / 3
+    model = spin_glass(16)
+    limit = plan(model, task=task).cost.memory / 2.5
     assert "computed twice" in str(plan(model, task=task, memory_limit=limit))
     found, expected = (bk.infer(model, task, ENGINE, memory_limit=each) for each in (limit, "1GB"))
     if task == "map":
@@ -329,6 +329,7 @@ def test_an_engine_searches_once_for_evidence_of_one_kind(monkeypatch):
         assert bool(searches) == (state == 0)
     engine.retract(100)
     truth.assert_same_logs(engine.run().log_z, np.logaddexp(*totals))
+    assert not searches
 
 
 def test_a_small_model_is_planned_without_numba():

@@ -1,14 +1,11 @@
 """Barren variables: those that can be summed out, one table at a time, leaving nothing behind.
 
 They are found from the tables alone, so a Bayesian network is recognised in any guise. A barren
-variable matters only to itself and its descendants, which lets several small trees, each for some
-of the marginals, stand in for one that is far larger.
+variable matters only to itself and its descendants.
 """
 
-import heapq
 import math
-from collections.abc import Callable
-from itertools import chain, count
+from itertools import chain
 from typing import NamedTuple
 
 import attrs
@@ -17,29 +14,12 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_junction_tree._layout import Flags, Integers
 from beliefkit_junction_tree._request import Request
-from beliefkit_junction_tree._trees import seconds
 from beliefkit_lib_jit import kernel
-from beliefkit_lib_orders import Order, Reduced, Tables
+from beliefkit_lib_orders import Reduced, Tables
 
 TOLERANCE = 1e-6
 """How nearly the rows of a barren variable's table must sum to 1."""
 _ESSENTIAL, _CONSTANT = -1, -2
-_MOST_ANCESTRY = 2**24
-_MOST_SECONDS = 2.0
-_SEARCH_SHARE = 0.25
-"""Of the time of the best trees so far, that may go into looking for better ones."""
-
-
-class Part(NamedTuple):
-    """A problem, an order for it, and what is asked of it."""
-
-    reduced: Reduced
-    order: Order
-    request: Request
-
-    @property
-    def seconds(self) -> float:
-        return seconds(self.reduced, self.request, self.order.cells)
 
 
 class Families(NamedTuple):
@@ -47,7 +27,7 @@ class Families(NamedTuple):
 
     peeled: Integers
     children: Integers
-    """(factors,) the barren variable of each; or `_ESSENTIAL`, or `_CONSTANT` for a table of ones."""
+    """(factors,) the barren variable of each, `_ESSENTIAL`, or `_CONSTANT` for all ones."""
 
 
 def families(tables: Tables) -> Families:
@@ -83,94 +63,19 @@ def relevant(reduced: Reduced, request: Request, found: Families | None = None) 
     return attrs.evolve(reduced, tables=frozen, variables=reduced.variables[variables])
 
 
-def divide(whole: Part, ordered: Callable[[Reduced, Request], Part]) -> list[Part]:
-    """Parts that answer the request between them, or else `whole` itself.
+def ancestry(tables: Tables, found: Families, variables: Integers) -> Flags:
+    """For each of `variables`, a row that marks it and its ancestors among the barren."""
+    marks = np.zeros((len(tables.sizes), len(variables)), bool)
+    marks[variables, np.arange(len(variables))] = True
+    _inherit(tables, found, marks)
+    return marks[found.children[found.peeled]].T
 
-    The asked variables without an asked descendant are halved again and again, by their ancestors.
-    """
-    reduced, request = whole.reduced, whole.request
-    found = families(reduced.tables)
-    if (pruned := relevant(reduced, request, found)) is not reduced:
-        whole = min(whole, ordered(pruned, request), key=lambda part: part.seconds)
-        reduced, found = pruned, families(pruned.tables)
-    tables, barren = reduced.tables, found.children[found.peeled]
+
+def childless(tables: Tables, found: Families) -> Integers:
+    """The barren variables that are in no table but their own."""
     live = (found.children != _CONSTANT).repeat(np.diff(tables.scope_offsets))
-    sinks = barren[np.bincount(tables.members[live])[barren] == 1]
-    sinks = sinks[request.asked[reduced.variables[sinks]]]
-    if request.joints or not 1 < len(sinks) <= _MOST_ANCESTRY // len(tables.sizes):
-        return [whole]
-    ancestry = np.zeros((len(tables.sizes), len(sinks)), bool)
-    ancestry[sinks, np.arange(len(sinks))] = True
-    _inherit(tables, found, ancestry)
-
-    def part_for(group: Integers) -> Part:
-        asked = np.zeros_like(request.asked)
-        asked[reduced.variables[sinks[group]]] = True
-        narrow = attrs.evolve(request, asked=asked)
-        return ordered(relevant(reduced, narrow, found), narrow)
-
-    parts = _cheapest_halving(whole, ancestry[barren].T, part_for)
-    covered = np.concatenate([part.reduced.variables for part in parts])
-    asked = reduced.variables[request.asked[reduced.variables]]
-    return _sharing(parts, request) if len(parts) > 1 and np.isin(asked, covered).all() else [whole]
-
-
-def _sharing(parts: list[Part], request: Request) -> list[Part]:
-    """Each asked variable goes to the smallest part that has it. The first takes the certain."""
-    left, shared = request.asked.copy(), []
-    for part in sorted(parts, key=lambda part: part.order.cells):
-        asked = np.zeros_like(left)
-        asked[part.reduced.variables] = left[part.reduced.variables]
-        left &= ~asked
-        shared.append(part._replace(request=attrs.evolve(request, asked=asked)))
-    shared[0].request.asked[left] = True
-    return shared
-
-
-@attrs.define(eq=False)
-class _Group:
-    sinks: Integers
-    part: Part
-    halves: list["_Group"] = attrs.field(factory=list)
-
-    def best(self) -> tuple[float, list[Part]]:
-        below = [half.best() for half in self.halves]
-        total = sum(each[0] for each in below) if below else math.inf
-        if self.part.seconds <= total:
-            return self.part.seconds, [self.part]
-        return total, [part for _, parts in below for part in parts]
-
-
-def _cheapest_halving(
-    whole: Part, ancestry: Flags, part_for: Callable[[Integers], Part]
-) -> list[Part]:
-    """The dearest group is halved next. `ancestry` has a row for each sink.
-
-    Every part repeats the work on the variables that are not barren.
-    """
-    root, spent, repeated, arrival = _Group(np.arange(len(ancestry)), whole), 0.0, 0.0, count()
-    heap, essential = [(0.0, next(arrival), root)], part_for(root.sinks[:0]).seconds
-    while heap:
-        group = heapq.heappop(heap)[2]
-        overhead = 2 * seconds(group.part.reduced, group.part.request, 0)
-        if len(group.sinks) < 2 or group.part.seconds < 2 * max(overhead, essential):
-            continue
-        spent, repeated = spent + overhead, repeated + essential / 2
-        if spent > _MOST_SECONDS or max(spent / 2, repeated) > _SEARCH_SHARE * root.best()[0]:
-            break
-        for sinks in _halves(ancestry, group.sinks):
-            group.halves.append(half := _Group(sinks, part_for(sinks)))
-            heapq.heappush(heap, (-half.part.seconds, next(arrival), half))
-    return root.best()[1]
-
-
-def _halves(ancestry: Flags, sinks: Integers) -> list[Integers]:
-    """By which of two far-apart sinks each has more ancestors in common with."""
-    rows = ancestry[sinks]
-    one = rows[rows.sum(1).argmax()]
-    other = rows[(rows & ~one).sum(1).argmax()]
-    leaning = (rows & one).sum(1) - (rows & other).sum(1)
-    return np.array_split(sinks[leaning.argsort(kind="stable")], 2)
+    barren = found.children[found.peeled]
+    return barren[np.bincount(tables.members[live])[barren] == 1]  # type: ignore[no-any-return]
 
 
 @kernel(allocates=False)

@@ -6,12 +6,12 @@ from collections import defaultdict
 import attrs
 import numpy as np
 
-from beliefkit_junction_tree import _barren
-from beliefkit_junction_tree._barren import Part
+from beliefkit_junction_tree import _barren, _dividing
+from beliefkit_junction_tree._dividing import Part
 from beliefkit_junction_tree._layout import Integers
 from beliefkit_junction_tree._request import Request
-from beliefkit_junction_tree._trees import seconds, with_joints
-from beliefkit_lib_orders import Reduced, find_order, given_order
+from beliefkit_junction_tree._trees import UNADDRESSABLE, seconds, with_joints
+from beliefkit_lib_orders import Order, Reduced, Tables, find_order, given_order
 
 WORTH_PRUNING = 3.0
 """How many times its fixed cost a tree must take before barren variables are looked for."""
@@ -35,18 +35,23 @@ class Known:
 
 @attrs.frozen(kw_only=True, eq=False)
 class Search:
-    """Orders are sought for about `seconds` in all, for trees of at most `most_cells`."""
+    """Orders are sought for about `seconds` in all, for trees that fit in `room` bytes."""
 
     seed: int
     seconds: float
-    most_cells: float
+    room: float
     prunes: bool
+
+    @property
+    def most_cells(self) -> float:
+        """A bucket has a few cells for each entry of its message, which takes 8 bytes."""
+        return min(max(self.room, 1.0), UNADDRESSABLE)
 
     def parts(self, reduced: Reduced, request: Request) -> tuple[list[Part], Known]:
         """A first rough order tells whether barren variables or a longer search could pay."""
         parts = [whole := self._with_joints_that_pay(reduced, request)]
         if self.prunes and whole.seconds > WORTH_PRUNING * seconds(reduced, request, 0):
-            parts = _barren.divide(whole, self._rough)
+            parts = _dividing.divide(whole, self._rough, self.room / 2)
         parts = [self._improved(part, self.seconds / len(parts)) for part in parts]
         known = Known(
             request=request,
@@ -56,20 +61,20 @@ class Search:
         )
         return parts, known
 
-    def again(self, known: Known, reduced: Reduced, request: Request) -> list[Part] | None:
-        """By the orders of an earlier search, if they still serve."""
+    def again(self, known: Known, reduced: Reduced, request: Request) -> list[Part]:
+        """By the orders of an earlier search; none if they no longer serve."""
         same = request.same_as(known.request)
         if request.last:  # Other evidence could put a sum after a maximum.
-            return None
+            return []
         if (known.pruned and not (same and self.prunes)) or (request.joints and not same):
-            return None
+            return []
         found, parts = _barren.families(reduced.tables) if known.pruned else None, []
         for earlier, variables in known.parts:
             asked = earlier if same else request
             smaller = _barren.relevant(reduced, asked, found) if found else reduced
-            parts.append(Part(smaller, given_order(with_joints(smaller, asked), variables), asked))
+            parts.append(Part(smaller, _extended(with_joints(smaller, asked), variables), asked))
         least, most = (ratio * known.seconds for ratio in _STILL_SERVES)
-        return parts if least <= sum(part.seconds for part in parts) <= most else None
+        return parts if least <= sum(part.seconds for part in parts) <= most else []
 
     def _rough(self, reduced: Reduced, request: Request) -> Part:
         return self._ordered(reduced, request, 0.0, None)
@@ -109,15 +114,40 @@ class Search:
         return wide if fits and wide.seconds <= runs * narrow.seconds else narrow
 
 
+def _extended(reduced: Reduced, known: Integers) -> Order:
+    """A known order, with the variables that it lacks, as after a retraction, put in.
+
+    They go just before their first neighbours or just after their last, whichever is cheaper.
+    """
+    ranks = np.full(len(reduced.original), np.nan)
+    ranks[known] = np.arange(len(known))
+    ranks, tables = ranks[reduced.variables], reduced.tables
+    if not (new := np.isnan(ranks)).any():
+        return given_order(reduced, known)
+    owners, orders = _owners(tables), []
+    for extreme, step in ((np.fmin, -0.5), (np.fmax, 0.5)):
+        of_factors = np.full(len(tables.scope_offsets), np.nan)
+        extreme.at(of_factors, owners, ranks[tables.members])
+        beside = np.full(len(ranks), np.nan)
+        extreme.at(beside, tables.members, of_factors[owners])
+        places = np.where(new, beside + step, ranks).argsort(kind="stable")
+        orders.append(given_order(reduced, reduced.variables[places]))
+    return min(orders, key=lambda order: order.cells)
+
+
+def _owners(tables: Tables) -> Integers:
+    """The factor of each member."""
+    return np.arange(len(tables.scope_offsets) - 1).repeat(np.diff(tables.scope_offsets))
+
+
 def _within_factors(
     reduced: Reduced, joints: tuple[tuple[int, ...], ...]
 ) -> tuple[tuple[int, ...], ...]:
     if not joints:
         return ()
     tables, factors = reduced.tables, defaultdict[int, set[int]](set)
-    owners = np.arange(len(tables.scope_offsets) - 1).repeat(np.diff(tables.scope_offsets))
     members = reduced.variables[tables.members]
-    for variable, factor in zip(members.tolist(), owners.tolist(), strict=True):
+    for variable, factor in zip(members.tolist(), _owners(tables).tolist(), strict=True):
         factors[variable].add(factor)
     remain = set(reduced.variables.tolist())
 

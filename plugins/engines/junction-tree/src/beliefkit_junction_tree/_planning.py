@@ -11,7 +11,7 @@ import numpy as np
 import beliefkit as bk
 from beliefkit.display import format_bytes, format_seconds
 from beliefkit_junction_tree import Options, _forecast, _ordering, _probing, _slicing
-from beliefkit_junction_tree._barren import Part
+from beliefkit_junction_tree._dividing import Part
 from beliefkit_junction_tree._request import Request
 from beliefkit_junction_tree._reuse import Run
 from beliefkit_junction_tree._slicing import Slice, Slicer
@@ -21,9 +21,6 @@ from beliefkit_lib_orders import Order, reduce
 
 WORTH_SLICING = 5e8
 """The cells from which slices are tried on a tree that has zeros, though it fits."""
-_CELLS_PER_BYTE = 1.0
-"""A bucket has a few cells for each entry of its message, which takes 8 bytes."""
-_UNADDRESSABLE = 2.0**58
 _KEPT_SHARE = 1 / 3
 """Of the memory, that an `Engine` may hold between runs. A run may need as much again."""
 _KEPT_UNASKED = 2**22
@@ -95,25 +92,33 @@ def work_out(model: bk.FactorGraph, query: bk.Query, options: Options) -> Workin
     search = _ordering.Search(
         seed=query.seed,
         seconds=min(options.order_seconds, time_limit / 4),
-        most_cells=min(query.memory_limit, _UNADDRESSABLE) * _CELLS_PER_BYTE,
+        room=room,
         prunes=options.drop_barren and query.task in ("mar", "pr"),
     )
     keep = min(room * _KEPT_SHARE, math.inf if memory else _KEPT_UNASKED)
     earlier = memory.workings.parts if memory and memory.workings.keeps else []
 
+    def copies(parts: list[Part]) -> float:
+        """A part without some barren variables has tables and an answer of its own."""
+        own = [part.reduced.tables for part in parts if part.reduced is not reduced]
+        return sum(each.log_values.nbytes + _forecast.answer_bytes(model, query) for each in own)
+
     def planted(parts: list[Part]) -> list[Planted]:
+        left = room - copies(parts)
         twins = earlier if len(earlier) == len(parts) else [None] * len(parts)
         return [
-            _like(twin, part, room, keep) or plant(*part, room, query.threads, keep / len(parts))
+            _like(twin, part, left, keep / len(parts))
+            or plant(*part, left, query.threads, keep / len(parts))
             for twin, part in zip(twins, parts, strict=True)
         ]
 
-    trees = None
-    if memory and (parts := search.again(known := memory.workings.known, reduced, request)):
-        trees = planted(parts)
-    if trees is None or any(tree.bytes > room for tree in trees):
+    known = memory.workings.known if memory else None
+    parts = search.again(known, reduced, request) if known else []
+    trees = planted(parts)
+    if not (known and trees) or any(tree.bytes > room - copies(parts) for tree in trees):
         parts, known = search.parts(reduced, request)
         trees = planted(parts)
+    fixed, room = fixed + int(copies(parts)), room - copies(parts)
     chosen = [_whole_or_sliced(tree, model, query, options, search, room) for tree in trees]
     held = sum(part.bytes for part in chosen)
     if held <= room * _KEPT_SHARE and all(isinstance(part, Planted) for part in chosen):

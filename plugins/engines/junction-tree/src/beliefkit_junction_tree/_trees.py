@@ -20,7 +20,7 @@ from beliefkit_junction_tree._storage import Layout, place
 from beliefkit_lib_orders import Order, Reduced
 
 _Result = TypeVar("_Result")
-_UNADDRESSABLE = 2.0**58
+UNADDRESSABLE = 2.0**58
 _UPWARD_SHARE = 0.35
 """Of the time that both passes spend on a cell."""
 
@@ -72,7 +72,7 @@ def plant(
     largest = 8 * float(order.message_entries.max(initial=0))
     with np.errstate(over="ignore"):
         total = 8 * float(order.message_entries.sum())
-    if total > _UNADDRESSABLE:
+    if total > UNADDRESSABLE:
         needed = largest if request.task == "pr" else total
         return Planted(reduced=reduced, order=order, request=request, bytes=max(needed, room + 1))
     asked = np.flatnonzero(request.asked[reduced.variables])
