@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
@@ -43,6 +44,13 @@ def draw_intervals(axes: Axes, means: Mapping[Any, Interval], **look: Any) -> No
     bars = np.abs([value - low, high - value])
     look.setdefault("marker", "o")
     axes.errorbar(list(means), value, bars, markersize=3.5, capsize=2, elinewidth=0.8, **look)
+
+
+def label_plainly(axes: Axes) -> None:
+    """Mark a logarithmic y-axis that spans few decades as 1, 2, 5, 10 and so on."""
+    axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(ticker.NullLocator())
 
 
 def shaded_table(header: Sequence[str], rows: Mapping[str, Sequence[tuple[str, int]]]) -> Figure:

@@ -13,7 +13,7 @@ from beliefkit_studies._conversion._pairs import Pair, Side
 from beliefkit_studies._findings import Picture, Table
 from beliefkit_studies._first_report import OPTIMAL
 from beliefkit_studies._numbers import mean_interval, short
-from beliefkit_studies._plots import COLOURS, draw_intervals, plot
+from beliefkit_studies._plots import COLOURS, draw_intervals, label_plainly, plot
 
 _FLOOR = 1e-16
 
@@ -55,6 +55,7 @@ def times(sums: Sequence[Pair], maxima: Sequence[Pair]) -> Picture:
         }
         draw_intervals(absolute, means, color=colour, label=side)
     absolute.set(title="sum-product", ylabel="CPU time (ms)", yscale="log")
+    label_plainly(absolute)
     for colour, label, pairs in ((COLOURS[2], "sum", sums), (COLOURS[3], "max", maxima)):
         means = {n: mean_slowdown(own) for n, own in _sized(pairs).items()}
         draw_intervals(relative, means, color=colour, label=f"{label}-product")

@@ -47,9 +47,9 @@ def run(setting: Setting) -> Findings:
             "back on a double loop; plain GBP has neither aid, and 200 iterations.",
             f"At equal time, as the authors wished: {many} instances a point and "
             f"{1000 * _BUDGET:g} ms of CPU time a run, with the cluster samplers and blocked Gibbs "
-            "sampling too. Samplers use all of that time; the others stop earlier if they "
-            "converge. An engine is stopped at its next pause, so the last table gives the time "
-            "really used.",
+            "sampling too. Samplers use all of that time; the others keep their own rules and stop "
+            "earlier if they converge. An engine is stopped at its next pause, so the last table "
+            "gives the time really used.",
             "One engine beats another at a point if Wilcoxon's signed-rank test on the paired "
             "errors says so, two-sided at 5%. The tests are not corrected for their number.",
         ],

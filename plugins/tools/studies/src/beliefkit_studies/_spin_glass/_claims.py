@@ -78,7 +78,7 @@ def plain_crossovers(trial: Trial) -> Claim:
         published="The same three crossovers, if the report's GBP is taken to be undamped. It did "
         "not always converge.",
         measured=f"Plain GBP converges in {converged:,} of {len(runs):,} runs. "
-        + " ".join(f"Over {axis.label}, {crossing(axis, each)}." for axis, each in found),
+        + " ".join(f"{capitalised(crossing(*each))}." for each in found),
         verdict=verdicts.pop() if len(verdicts) == 1 else Verdict.PARTLY,
         rule="as above for each parameter; partly if their verdicts differ.",
     )
@@ -156,11 +156,19 @@ def best_at_equal_time(trial: Trial) -> Claim:
     outcomes = {each: [trial.winner(p, GBP, each) for p in trial.points] for each in rivals}
     wins = (f"{label} at {own.count(GBP)}" for label, own in outcomes.items())
     losses = [f"{label} at {own.count(label)}" for label, own in outcomes.items() if label in own]
+    lower = {
+        label: sum(
+            _pooled_error(trial, [p], label) < _pooled_error(trial, [p], GBP) for p in trial.points
+        )
+        for label in rivals
+    }
+    means = [f"{label} at {count}" for label, count in lower.items() if count]
     return Claim(
         published="GBP generally outperforms BP, Gibbs sampling and mean field on lattices. Left "
         "open: whether it still does at equal CPU time.",
         measured=f"Of {len(trial.points)} points, it beats {listed(wins)}. It loses to "
-        f"{listed(losses, 'none of them')}.",
+        f"{listed(losses, 'none of them')}. The mean error, which a few hard instances rule, is "
+        f"lower than GBP's for {listed(means, 'none of them')}.",
         verdict=Verdict.of(
             *(2 * outcomes[each].count(GBP) > len(trial.points) for each in _PUBLISHED_ORDER[1:])
         ),
@@ -198,7 +206,7 @@ def more_instances(trial: Trial, few: int) -> Claim:
         )
         verdict = Verdict.of(after < before) if before else Verdict.OPEN
         measured = f"Of {len(duels)} comparisons of two of the report's engines at a point, "
-        measured += f"{before} are undecided with {few} instances and {after} with {many}."
+        measured += f"{few} instances leave {before} undecided, and {many} leave {after}."
     return Claim(
         published="Error bars from 10 instances often overlap; more instances should separate the "
         "engines.",

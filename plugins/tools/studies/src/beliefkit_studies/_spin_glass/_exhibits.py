@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from beliefkit_studies._findings import Picture, Table
 from beliefkit_studies._numbers import mean_interval, short
-from beliefkit_studies._plots import COLOURS, draw_intervals, plot
+from beliefkit_studies._plots import COLOURS, draw_intervals, label_plainly, plot
 from beliefkit_studies._spin_glass._claims import crossing, winners
 from beliefkit_studies._spin_glass._trials import GBP, PLAIN_GBP, Axis, Point, Trial
 
@@ -26,6 +26,8 @@ def curves(title: str, trial: Trial, *, times: bool) -> Picture:
         row[0].set_ylabel(name)
         for axes, axis in zip(row, trial.axes, strict=True):
             _panel(axes, trial, axis, values)
+    if times:
+        label_plainly(grid[1, 0])
     keys = grid[0, 0].get_legend_handles_labels()
     figure.legend(*keys, loc="outside upper center", ncols=len(trial.engines))
     caption = "Means with 95% bootstrap intervals. The dashed lines are the published crossovers."
@@ -60,13 +62,13 @@ def errors(title: str, trial: Trial) -> Table:
         if not values:
             return "no answer"
         mean = mean_interval(values)
-        return f"{short(mean.value)} ± {short((mean.high - mean.low) / 2)}"
+        return f"{short(mean.value)} ±{(mean.high - mean.low) / 2 / (mean.value or 1):.0%}"
 
     rows = [
         [*map("{:g}".format, point), *(cell(trial.errors(point, each)) for each in trial.engines)]
         for point in trial.points
     ]
-    caption = "With half the width of the 95% interval."
+    caption = "With half the width of the 95% interval, as a share of the mean."
     return Table(title, ["N", "psi", "lsi", *trial.engines], rows, caption)
 
 
