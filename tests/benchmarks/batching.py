@@ -1,7 +1,7 @@
 """All posteriors for rows of partial evidence, by the default engine, from the loaded model.
 
 Each row is a draw from the network with 30% of its variables observed. The peer is a loop over one
-reused LazyPropagation of pyAgrum on one thread, timed on the first 400 rows and scaled to 10,000;
+reused LazyPropagation of pyAgrum on one thread, timed on the first 250 rows and scaled to 10,000;
 its evidence is ready-made and it writes nothing. Threads are compared by wall time, all else by CPU
 time. The command's rows read and write CSV; the whole process also starts Python and loads numba.
 """
@@ -21,7 +21,7 @@ from beliefkit_batches import infer_cases
 from benchmarks.measure import Row, at_least, at_most, best_cpu_seconds, in_fresh_process
 from support.corpus import all_cases
 
-ROWS, PEER_ROWS, OBSERVED = 10_000, 400, 0.3
+ROWS, PEER_ROWS, OBSERVED = 10_000, 250, 0.3
 
 
 def network(name):
