@@ -1,5 +1,6 @@
 """One piece of work for a worker process, and what comes of it."""
 
+import itertools
 import math
 import pickle
 import warnings
@@ -20,6 +21,9 @@ Clock = Literal["cpu", "wall"]
 NUMBERS = "log_z", "log_z_lower", "log_z_upper", "log_score", "log_score_lower", "log_score_upper"
 _TRACE_SPACING = 1.15
 """Each point of a trace is this much later than the last, so long runs keep short traces."""
+_SEASONED = 30
+"""A worker starts an engine up once, so after this many ground truths that no longer counts."""
+_truths_sought = itertools.count()
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -194,8 +198,10 @@ def _in_order_of_trial(
 ) -> Iterator[tuple[bk.Plan, float]]:
     """Each plan, with its share of the time that is then left. Guesses come last, and split it."""
     guesses: list[bk.Plan] = []
+    seasoned = next(_truths_sought) >= _SEASONED
     for always_exact in (True, False):
         plans = _exact_plans(job, model, [spec.name for spec in able if spec.exact == always_exact])
+        plans.sort(key=lambda plan: _expense(plan, seasoned))
         guesses += filter(_guessed, plans)
         yield from ((plan, 1.0) for plan in plans if not _guessed(plan))
     if job.guesses:
@@ -213,4 +219,10 @@ def _exact_plans(job: Job, model: bk.Model, names: list[str]) -> list[bk.Plan]:
             plan = _posed(job, name, model).plan(job.time_limit, advise=False)
             if plan.exact:
                 found.append(plan)
-    return sorted(found, key=lambda plan: math.inf if plan.seconds is None else plan.seconds)
+    return found
+
+
+def _expense(plan: bk.Plan, seasoned: bool) -> float:
+    if plan.seconds is None or plan.cost is None:
+        return math.inf
+    return plan.seconds - (plan.cost.startup if seasoned else 0.0)

@@ -36,7 +36,7 @@ class Run:
     came from; without a `reference`, `reference_note` says why. `trace` has `cpu_seconds` and the
     metrics at points of the run. Runs with the same `sample` are not independent evidence about
     other models. `clock` is the one that the budget was on: "wall" for an engine on a GPU, whose
-    trace then has wall time under that key too. The two kinds of log-marginals cover the states
+    trace then has wall time as `cpu_seconds`. The two kinds of log-marginals cover the states
     that are scored, and like `assignment` (state indices) are left out of `to_dict`.
     """
 

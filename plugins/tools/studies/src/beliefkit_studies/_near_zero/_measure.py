@@ -17,6 +17,8 @@ ENGINES = {"IBP": f"bp:damping=0,max_iterations={ITERATIONS}", **IJGP}
 AS_STORED = "stored, zeros unconfirmed"
 _TIME_LIMIT = 60.0
 _EXACT_SECONDS = 30.0
+_PROOF_SECONDS = 90.0
+"""For confirming the zeros of a stored answer."""
 _PEDIGREE_SECONDS = 600.0
 """For a pedigree without a stored answer, which is a benchmark by itself."""
 
@@ -81,7 +83,7 @@ def _compare(setting: Setting, cases: list[Case], engines: list[str], seconds: f
 def _proofs(setting: Setting, stored: list[Case]) -> dict[str, Run]:
     """For each case a run that was scored against an exact engine, if one reaches."""
     cases = [attrs.evolve(case, reference="auto") for case in stored]
-    runs = _compare(setting, cases, [ENGINES["IBP"]], _EXACT_SECONDS) if cases else ()
+    runs = _compare(setting, cases, [ENGINES["IBP"]], _PROOF_SECONDS) if cases else ()
     return {run.model: run for run in runs}
 
 

@@ -67,17 +67,16 @@ def _method(
         f"from the right half. A block of {BLOCK} by {BLOCK} pixels is man-made if most of it is "
         "brick.",
         "Each scene gets Gaussian noise, with a deviation between 0 and a ceiling. The ceiling "
-        f"rises in steps of {NOISE_STEP} times the textures' deviation "
-        f"until the classifier errs on at least {LEAST_ERROR:.0%} of the training blocks, "
-        f"whatever inference then does. That gave {noise:g}, with an error of "
-        f"{error:.1%}.",
+        f"rises in steps of {NOISE_STEP} times the textures' deviation until the classifier errs "
+        f"on at least {LEAST_ERROR:.0%} of the training blocks, whatever inference then does. That "
+        f"gave {noise:g}, with an error of {error:.1%}.",
         "The classifier is a quadratic logistic regression on histograms of edge directions, in "
         "the block and in the 3 by 3 blocks around it. Its log-odds are the local evidence. Under "
         f"the MRF, all neighbours with different labels pay {mrf[0]:.2f}. Under the DRF they pay "
-        f"from {drf[0]:.2f} to {drf.sum():.2f}, the more the more alike "
-        "their features are. The weights come from pseudo-likelihood, and none is negative, so "
-        "graph cut is exact. Pseudo-likelihood alone smooths whole buildings away, so each field's "
-        "strength and bias are those with the fewest wrong blocks on the training scenes.",
+        f"from {drf[0]:.2f} to {drf.sum():.2f}, by how alike their features are. The weights come "
+        "from pseudo-likelihood, and none is negative, so graph cut is exact. Pseudo-likelihood "
+        "alone smooths whole buildings away, so each field's strength and bias are those with the "
+        "fewest wrong blocks on the training scenes.",
         "A classifier that sees the blocks around has already done some of a field's work. So all "
         "is fitted a second time on features of the block alone, and solved by graph cut.",
         "Each engine seeks the most probable labelling. Plain BP has no damping and no coarse "

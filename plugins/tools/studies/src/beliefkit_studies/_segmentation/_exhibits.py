@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from scipy import ndimage
 from skimage.transform import downscale_local_mean
@@ -26,10 +27,12 @@ from beliefkit_studies._setting import row_of
 
 _Scenes = Sequence[Segmented]
 _PANEL_PIXELS = 400
+_MOST_BOXES = 64
+"""Along a side of a panel. More would be finer than its pixels, so blocks are tinted instead."""
 _BOX = np.array([(0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9)])
 _KNOWN = "White boxes are man-made blocks that were found, orange ones false, and blue ones missed."
 _UNKNOWN = (
-    "White boxes are the blocks called man-made. The weights were fitted to brick, grass and "
+    "White marks the blocks that are called man-made. The weights were fitted to brick, grass and "
     "gravel alone, so smooth things such as sky may pass for man-made."
 )
 
@@ -73,7 +76,7 @@ def searches(*sizes: _Scenes) -> Table:
 def boxes(found: Segmented) -> Picture:
     """The scene under each method's boxes, with two rows of panels for each field."""
     scene, half = found.scene, len(SEARCHES) // 2
-    rows, columns = shape = found.labels[CLASSIFIER].shape
+    rows, columns = found.labels[CLASSIFIER].shape
     pixels = _reduced(blocks(scene.pixels).reshape(rows * BLOCK, -1))
     height = 2.7 * np.clip(rows / columns, 0.2, 1.5) + 0.3
     figure = Figure((11, 4 * height))
@@ -88,9 +91,9 @@ def boxes(found: Segmented) -> Picture:
         axes.set_title(_title(found, method), fontsize="medium", y=1, pad=4)
         if labels is not None:
             truth = labels if scene.truth is None else scene.truth
-            _draw(axes, labels & truth, "white", shape)
-            _draw(axes, labels & ~truth, "#ff9d1c", shape)
-            _draw(axes, ~labels & truth, "#35a7ff", shape)
+            _draw(axes, labels & truth, "white")
+            _draw(axes, labels & ~truth, "#ff9d1c")
+            _draw(axes, ~labels & truth, "#35a7ff")
     stream = io.BytesIO()
     figure.savefig(stream, format="jpeg", dpi=140, pil_kwargs={"quality": 80, "subsampling": 0})
     caption = _UNKNOWN if scene.truth is None else _KNOWN
@@ -115,9 +118,14 @@ def _title(found: Segmented, method: Method | None) -> str:
     return f"{method}{' (out of time)' * cut_short}"
 
 
-def _draw(axes: Axes, marked: Labels, colour: str, shape: tuple[int, ...]) -> None:
+def _draw(axes: Axes, marked: Labels, colour: str) -> None:
+    rows, columns = marked.shape
+    if max(rows, columns) > _MOST_BOXES:
+        tint = np.where(marked[..., None], to_rgba(colour, 0.5), 0.0)
+        axes.imshow(tint, extent=(0, columns, rows, 0))
+        return
     corners = np.argwhere(marked)[:, None, ::-1] + _BOX
-    width = min(20 / max(shape), 1.0)
+    width = min(20 / max(rows, columns), 1.0)
     axes.add_collection(
         PolyCollection(list(corners), facecolor="none", edgecolor=colour, lw=width), autolim=False
     )
