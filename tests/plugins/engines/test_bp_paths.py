@@ -388,7 +388,7 @@ def test_threads_change_no_bit(unconverted, monkeypatch, kind, schedule, task):
     def last_thread_first(crew, work, *arguments):
         """A race that real threads would seldom show."""
         jobs = list(zip(*arguments, strict=False))
-        shared.append(len(jobs) > 1 and getattr(work, "__name__", "").endswith("sweep"))
+        shared.append(len(jobs) > 1 and getattr(work, "__name__", "") == "advance")
         return real(Crew(1), work, *zip(*jobs[::-1], strict=True))[::-1]
 
     expected = answer(1)
