@@ -5,7 +5,7 @@ import runpy
 import numpy as np
 import pytest
 from skimage import io
-from test_docs import blocks
+from test_docs import examples
 
 from support.corpus import ROOT
 
@@ -28,7 +28,7 @@ def test_examples_improve_on_the_pixels_alone(name, slack, tmp_path, monkeypatch
 
 def test_the_page_runs():
     names = {}
-    exec("\n".join(blocks(DOCS / "vision.md", "python")), names)
+    exec("\n".join(code for kind, code in examples(DOCS / "vision.md") if kind == "python"), names)
     assert names["labels"].shape == names["image"].shape
     assert names["beliefs"].shape == names["costs"].shape
     assert names["held"].assignment.to_numpy()[10, 20] == 0 != names["labels"][10, 20]
