@@ -20,4 +20,5 @@ def register_runners() -> Iterable[bk.RunnerSpec]:
         api_version=1,
         summary="answer each row of a table of cases",
         run=bk.lazy(f"{__name__}._command:run"),
+        warm_up=bk.lazy(f"{__name__}._digits:warm_up"),
     )

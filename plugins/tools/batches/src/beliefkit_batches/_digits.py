@@ -45,6 +45,10 @@ def lines(starts: list[bytes], probabilities: Floats, separator: str) -> bytes:
     return text[: _write_lines(text, given, offsets, numbers, ord(separator), _POWERS)].tobytes()
 
 
+def warm_up() -> None:
+    lines([b""], np.zeros((1, 1)), ",")
+
+
 @kernel(allocates=False)
 def _write_lines(
     text: NDArray[np.uint8],

@@ -37,6 +37,9 @@ def warm_up(
         answered = sum(_answers(spec, *run) for run in _runs(spec, samples))
         seconds = bk.display.format_seconds(time.perf_counter() - start)
         print(f"{spec.name}: {'ready' if answered else 'ran on no model'} in {seconds}", flush=True)
+    for runner in () if named else bk.specs(bk.RunnerSpec):
+        if runner.warm_up:
+            runner.warm_up()
 
 
 def _runs(spec: bk.EngineSpec, samples: list[bk.Model]) -> Iterator[tuple[bk.Model, str, Any]]:
