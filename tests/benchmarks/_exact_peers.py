@@ -14,7 +14,7 @@ import beliefkit as bk
 from support.corpus import CORPUS
 
 PEER_BYTES = 6 * 10**9
-CUT_OFFS = 0.4, 4.0
+CUT_OFFS = 0.4, 2.0
 REPEATS, ENOUGH_SECONDS = 5, 0.5
 
 

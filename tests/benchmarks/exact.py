@@ -101,6 +101,7 @@ def memory_rows():
 def thread_rows():
     for name, model, limit in [
         ("Grids_15", load("uai/Grids_15.uai.gz"), "4GB"),
+        ("a 22x22 spin glass", "spin-glass:n=22", "4GB"),
         ("a complete graph of 28 in slices", complete_graph(28), "500MB"),
     ]:
         two, one = (min(wall_seconds(model, limit, count) for _ in range(2)) for count in (2, 1))

@@ -45,9 +45,8 @@ def divide(whole: Part, ordered: Callable[[Reduced, Request], Part], room: float
         reduced, found = pruned, families(pruned.tables)
     sinks = childless(reduced.tables, found)
     sinks = sinks[request.asked[reduced.variables[sinks]]]
-    if request.joints or not 1 < len(sinks) <= min(_MOST_ANCESTRY, room / 4) / len(
-        reduced.variables
-    ):
+    too_many = len(sinks) * len(reduced.variables) > min(_MOST_ANCESTRY, room / 4)
+    if request.joints or len(sinks) < 2 or too_many:
         return [whole]
 
     def part_for(group: Integers) -> Part:

@@ -25,6 +25,8 @@ _KEPT_SHARE = 1 / 3
 """Of the memory, that an `Engine` may hold between runs. A run may need as much again."""
 _KEPT_UNASKED = 2**22
 """Bytes of messages that even a first run keeps, though no second may follow."""
+_BRIEF_SEARCH, _SEARCH_SHARE = 0.2, 0.01
+"""The most for one slice's order: in seconds, or if that is more, as a share of the whole job."""
 _YEAR = 365.25 * 86400
 _LATE = 10
 """A job this many times as long as the time limit is not worth a closer forecast."""
@@ -178,9 +180,11 @@ def _whole_or_sliced(
         return tree
     if forecast.seconds >= most:
         raise _refusal(tree.bytes + query.memory_limit - room, forecast.seconds, query, options)
-    # A cap near the trees that were met costs little, and makes the forecast of memory tight.
     slicer = attrs.evolve(
-        slicer, room=min(slicer.room, 2 * forecast.bytes + 8 * _slicing.SMALL_CELLS)
+        slicer,
+        # A cap near the trees that were met costs little, and makes the forecast of memory tight.
+        room=min(slicer.room, 2 * forecast.bytes + 8 * _slicing.SMALL_CELLS),
+        order_seconds=min(search.seconds, max(_BRIEF_SEARCH, _SEARCH_SHARE * forecast.seconds)),
     )
     needed = extra + workers * slicer.room
     return Sliced(slicer, whole, order, forecast.slices, forecast.seconds, needed)
