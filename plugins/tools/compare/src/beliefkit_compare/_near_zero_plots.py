@@ -76,13 +76,14 @@ def _lines(
     least: float,
 ) -> Axes:
     second = axes.twinx()
-    size = 1.5 if len(shown) > _MOST_BARS else 3.5
+    # Over many narrow intervals, joining the marks would hide the histogram.
+    size = (
+        {"ms": 1.8, "ls": "none", "mew": 0.5} if len(shown) > _MOST_BARS else {"ms": 3.5, "lw": 1.2}
+    )
     for name in names:
         # None becomes a gap in the line.
         values = np.array([getattr(each, name) for each in shown], np.float64)
-        second.plot(
-            places, values, ms=size, lw=size / 3, label=name.replace("_", " "), **_LINES[name]
-        )
+        second.plot(places, values, label=name.replace("_", " "), **_LINES[name] | size)
     drawn = [value for each in shown for name in names if (value := getattr(each, name))]
     second.set(ylabel=unit, ylim=(0, 1.08 * max([least, *drawn])))
     second.grid(False)

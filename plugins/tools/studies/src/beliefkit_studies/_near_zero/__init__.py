@@ -19,10 +19,9 @@ _METHOD = [
     "Zeros are judged on log-marginals, so a belief that underflows is no zero. A stored reference "
     "holds rounded probabilities, and its 0 may be a belief too small to write down. So wherever "
     "an exact engine reaches, it decides which of them are zeros.",
-    "The report's own coding, grid and noisy-OR instances and its evidence are not all public. "
-    "Those named 'generated' are drawn to its description, so they test its claims on the family, "
-    "not on its instances. Instances without an exact answer are left out of the figures, which "
-    "therefore lean towards the easier ones.",
+    "Benchmarks named 'generated', and the evidence on CPCS, are drawn to the report's "
+    "description. They test its claims on the family, not on its own instances. An instance "
+    "without an exact answer is listed and left out, so figures can lean towards easier ones.",
 ]
 
 

@@ -125,6 +125,11 @@ def _noisier_channels(coding: _All) -> Claim:
 def _neighbours_at_worst(noisy_ors: _All) -> Claim:
     found = [each.of(engine) for each in noisy_ors for engine in IJGP]
     shares = [misplaced(each) / each.beliefs for each in found]
+    most = (
+        f"{max(misplaced(each.of(engine)) for engine in IJGP) / each.of('IBP').beliefs:.1%} on "
+        f"{each.name}"
+        for each in noisy_ors
+    )
     distances = [
         max(max(each.distance_up or 0, each.distance_down or 0) for each in own.intervals)
         for own in found
@@ -132,8 +137,8 @@ def _neighbours_at_worst(noisy_ors: _All) -> Claim:
     return claim(
         "On noisy-OR networks IJGP misplaces very few beliefs, and those by one interval.",
         [*(share <= 0.05 for share in shares), *(distance <= 1 for distance in distances)],
-        f"It misplaces at most {max(shares, default=0):.1%} of a benchmark's beliefs, and the "
-        f"largest mean distance is {max(distances, default=0):.2g}.",
+        f"It misplaces up to {'; '.join(most)}. The largest mean distance is "
+        f"{max(distances, default=0):.2g}.",
         "on each benchmark and at each i-bound: at most 5% are misplaced; none by more than 1",
     )
 
