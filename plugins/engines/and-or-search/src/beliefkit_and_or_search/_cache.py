@@ -14,7 +14,8 @@ WINDOW = 8
 @kernel(inline=True)
 def _window(cache: Records, key: Record) -> int:
     """It rises with the key, so that moving to a larger table writes in order."""
-    return np.int64((key.high >> np.uint64(32)) * np.uint64(len(cache) - WINDOW) >> np.uint64(32))
+    scaled = (key.high >> np.uint64(32)) * np.uint64(len(cache) - WINDOW)
+    return int(np.int64(scaled >> np.uint64(32)))
 
 
 @kernel(allocates=False)
@@ -49,4 +50,4 @@ def store(cache: Records, key: Record, log_sum: float, node: int, worth: int) ->
 def move(entries: Records, cache: Records) -> None:
     for entry in entries:
         if entry.worth:
-            store(cache, entry, entry.log_sum, np.int64(entry.node), np.int64(entry.worth))
+            store(cache, entry, entry.log_sum, entry.node, entry.worth)

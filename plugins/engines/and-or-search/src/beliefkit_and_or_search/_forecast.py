@@ -10,14 +10,15 @@ import beliefkit as bk
 from beliefkit_lib_jit import LOAD_SECONDS
 
 _SET_UP_SECONDS, _SECONDS_PER_ITEM, _SECONDS_PER_ENTRY = 2e-3, 1e-6, 5e-8
-_SECONDS_PER_VISIT = 1e-8
-"""Of a variable in a table, which every branch pays for all of its component."""
+_SECONDS_PER_VISIT, _MOST_VISITS = 1e-8, 800
+"""Of a variable in a table, and how many of those a component takes at most."""
 _BYTES_PER_COMPONENT = {"pr": 128, "mar": 256}
-_LEAST_ROOM = 2**16
+_LEAST_ROOM = 2**18
 _DETERMINED = 0.55
 """The share of the width that is saved, roughly, if every table has zeros."""
 _FEW_ZEROS = 0.1
 _MOST_MEMBERS, _MOST_BITS = 20_000, 200.0
+_MOST_ORDERS, _MOST_ORDERED_PARTS = 32, 2**19
 
 
 def cost(model: bk.FactorGraph, query: bk.Query, options: object) -> bk.Cost:
@@ -28,7 +29,9 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: object) -> bk.Cost:
     zeros, bits = _share_with_zeros(model), min(_width_bits(model, np.log2(sizes)), _MOST_BITS)
     components = size.variables + 4 * 2 ** (bits * (1 - _DETERMINED * zeros))
     reading = _SECONDS_PER_ITEM * (size.variables + members) + _SECONDS_PER_ENTRY * size.entries
-    searching = _SECONDS_PER_VISIT * (components * members + float(sizes @ sizes))
+    searching = _SECONDS_PER_VISIT * (
+        components * min(members, _MOST_VISITS) + float(sizes @ sizes)
+    )
     least = fixed_bytes(model) + _LEAST_ROOM
     likely = least + _BYTES_PER_COMPONENT[query.task] * components
     return bk.Cost(
@@ -48,7 +51,14 @@ def fixed_bytes(model: bk.FactorGraph) -> int:
     largest = int(np.diff(scopes.table_offsets).max(initial=0))
     tables = 16 * size.entries + 12 * largest + 64 * min(16 * size.entries, 2**17)
     trails = 40 * int(sizes[scopes.members].sum()) + 100 * int(model.variables.offsets[-1])
-    return tables + trails + 700 * size.variables + 250 * size.factors + 80 * len(scopes.members)
+    parts = size.variables + size.factors
+    records = 700 * size.variables + 250 * size.factors + 80 * len(scopes.members)
+    return tables + trails + records + 24 * min(_MOST_ORDERS * parts, _MOST_ORDERED_PARTS + parts)
+
+
+def most_orders(parts: int) -> int:
+    """How many orders may be tried on so many variables and factors."""
+    return min(_MOST_ORDERS, _MOST_ORDERED_PARTS // (parts + 1) + 1)
 
 
 def _share_with_zeros(model: bk.FactorGraph) -> float:
@@ -85,4 +95,4 @@ def _width_bits(model: bk.FactorGraph, bits: np.ndarray) -> float:
             rest ^= 1 << other
             near[other] = (near[other] | clique) ^ 1 << variable
             heapq.heappush(heap, (near[other].bit_count(), other))
-    return widest * float(bits.sum()) / max(np.count_nonzero(bits), 1)
+    return widest * float(bits.sum()) / max(int(np.count_nonzero(bits)), 1)

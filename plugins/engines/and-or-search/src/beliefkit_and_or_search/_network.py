@@ -17,6 +17,7 @@ VARIABLE = record(
     first_link="i4",
     end_link="i4",
     count="i4",  # Of its live states; 0 once it is summed out as barren.
+    group="i4",
     rank="i4",  # The highest in a component is branched on.
     wanted="?",
 )
@@ -24,7 +25,7 @@ STATE = record(**KEY, log_weight="f8", variable="i4", alive="?")
 LINK = record(factor="i4", axis="i4")
 MEMBER = record(variable="i4", stride="i4")
 RESIDUAL = record(
-    **KEY,  # Of its entries.
+    **KEY,  # Of its entries; 0 once it is constant.
     axes="i8",  # A bit for each axis on which the entries still depend.
     barren="i8",  # A bit for each axis along which the sums are all equal.
     origin="i4",  # Where the entries start in `log_values`, with the other axes fixed.
@@ -37,7 +38,9 @@ TALLY = record(
     removed="i8",
     replaced="i8",
     queued="i8",
-    log_weight="f8",  # What the latest branch has settled.
+    # What is left of the latest branch's component, and the weight that it has settled.
+    **KEY,
+    log_weight="f8",
     mark="i8",  # Of the variables and factors that the latest split has reached.
     work="i8",
     solved="i8",  # Components.
@@ -65,7 +68,7 @@ class Network(NamedTuple):
     queue: Integers
     """The factors to revise."""
     revisions: Records
-    """(2**k,): a memo from a residual and its variables' live states to the states that it dooms."""
+    """(2**k,): a memo from a residual and its live states to the states that it dooms."""
     outcomes: Records
     """(2**k,): and, where it dooms none, to the next residual."""
     entries: Floats

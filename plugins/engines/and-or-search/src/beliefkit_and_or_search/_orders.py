@@ -20,13 +20,13 @@ class Guide(NamedTuple):
     width: int
 
 
-def guide_for(net: Network, reduced: Reduced, seed: int, seconds: float, power: float) -> Guide:
-    """From a search of about `seconds`, in which the numbers of states count to that `power`."""
+def guide_for(net: Network, reduced: Reduced, seed: int, seconds: float, weighted: bool) -> Guide:
+    """From a search of about `seconds`, in which the numbers of states count if `weighted`."""
     arities = net.factors["end_member"] - net.factors["first_member"]
     factors = np.repeat(np.arange(len(arities)), arities)
     live = net.residuals["axes"][factors] >> bk.ranges(np.zeros_like(arities), arities) & 1 > 0
     factors, members = factors[live], net.members["variable"][live]
-    sizes = np.rint(2 * (reduced.tables.sizes / 2) ** power).astype(np.int32)
+    sizes = reduced.tables.sizes if weighted else np.full_like(reduced.tables.sizes, 2)
     # An order depends on the sizes and scopes alone.
     outline = reduced.tables._replace(
         sizes=bk.freeze(sizes),

@@ -6,8 +6,10 @@ import numpy as np
 
 from beliefkit_and_or_search._network import Network
 from beliefkit_and_or_search._records import Integers, Records, log_add
-from beliefkit_and_or_search._search import Stack
+from beliefkit_and_or_search._stack import Stack
 from beliefkit_lib_jit import kernel
+
+_LEAST_SHARE = 1e-100
 
 
 class Tree(NamedTuple):
@@ -20,33 +22,33 @@ class Tree(NamedTuple):
 
 
 @kernel
-def expected_work(net: Network, stack: Stack, tree: Tree, doubt: float) -> float:
-    """Of the whole search: each variable's work so far, over the share of its contexts seen."""
+def expected_work(net: Network, stack: Stack, tree: Tree) -> float:
+    """Of the whole search: each variable's work so far, over the share of its contexts seen.
+
+    The share of the search *tree* would be far too low, since later branches mostly hit the cache.
+    """
     count = len(tree.parents)
-    seen, open_share, reached = np.zeros(count), np.ones(count), np.zeros(count, np.int64)
-    sizes = np.ones(count, np.int64)
-    for bucket in range(count):
-        if tree.parents[bucket] >= 0:
-            sizes[tree.parents[bucket]] += sizes[bucket]
+    finished, open_share, divided = np.zeros(count), np.ones(count), np.zeros(count, np.int64)
+    reached, repeated = np.zeros(count, np.int64), 0
     for depth in range(1, stack.tally[0].depth + 1):
         frame = stack.frames[depth]
-        variable = net.variables[stack.waiting[frame.waiting - 1].variable]
-        reached[variable.rank] = depth
-        for place in range(variable.first_link, variable.end_link):
-            bucket = tree.lowest[net.links[place].factor]
-            while 0 <= bucket < variable.rank and reached[bucket] != depth:
+        variable, done = net.variables[frame.variable], max(frame.tried - 1, 0)
+        for place in range(variable.first_link, variable.end_link + 1):
+            own = place == variable.end_link
+            bucket = variable.rank if own else tree.lowest[net.links[place].factor]
+            while 0 <= bucket < variable.rank + own and reached[bucket] != depth:
+                # A finished branch outside a bucket's context has shown it all that lies below.
+                if divided[bucket] >= repeated:
+                    open_share[bucket] = max(open_share[bucket] / frame.branches, _LEAST_SHARE)
+                    finished[bucket] += done * open_share[bucket]
+                    divided[bucket] = depth
                 reached[bucket], bucket = depth, tree.parents[bucket]
-        done = max(frame.tried - 1, 0)
-        for bucket in range(variable.rank - sizes[variable.rank] + 1, variable.rank + 1):
-            novelty = 1.0 if reached[bucket] == depth else doubt
-            share = open_share[bucket] / (1 + novelty * (frame.branches - 1))
-            seen[bucket] += share * (1 + novelty * (done - 1)) if done else 0.0
-            open_share[bucket] = share * novelty if done else share
+        if done:
+            repeated = depth
     total = 0.0
     for index in range(count):
         bucket = net.variables[index].rank
-        if stack.spent[index]:
-            total += stack.spent[index] / (seen[bucket] + open_share[bucket])
+        total += stack.spent[index] / (finished[bucket] + open_share[bucket])
     return total
 
 

@@ -19,6 +19,8 @@ def remove(net: Network, index: int) -> None:
     variable.count -= 1
     variable.high -= state.high
     variable.low -= state.low
+    tally.high -= state.high
+    tally.low -= state.low
     net.removed[tally.removed] = index
     tally.removed += 1
     tally.work += 1 + variable.end_link - variable.first_link
@@ -82,8 +84,10 @@ def _revise(net: Network, residual: Record) -> bool:
         simplify(net, outcome, count)
     if known.doomed:
         return _remove_doomed(net, factor, known.doomed)
-    _save(net, residual)
+    _retire(net, residual)
     net.residuals[residual.factor] = outcome
+    net.tally[0].high += outcome.high
+    net.tally[0].low += outcome.low
     if not outcome.axes:
         net.tally[0].log_weight += net.log_values[outcome.origin]
     return True
@@ -133,9 +137,13 @@ def _remove_doomed(net: Network, factor: Record, doomed: int) -> bool:
 
 
 @kernel(inline=True)
-def _save(net: Network, residual: Record) -> None:
-    net.replaced[net.tally[0].replaced] = residual
-    net.tally[0].replaced += 1
+def _retire(net: Network, residual: Record) -> None:
+    tally = net.tally[0]
+    net.replaced[tally.replaced] = residual
+    tally.replaced += 1
+    tally.high -= residual.high
+    tally.low -= residual.low
+    residual.axes = residual.high = residual.low = 0
 
 
 @kernel(allocates=False)
@@ -175,8 +183,7 @@ def _drop_if_barren(net: Network, variable: Record) -> None:
             member = net.members[factor.first_member + axis]
             other = net.variables[member.variable]
             row += (first_alive(net, other) - other.first_state) * member.stride
-    _save(net, residual)
-    residual.axes = 0
+    _retire(net, residual)
     for state in range(variable.first_state, variable.end_state):
         if net.states[state].alive:
             total = log_add(total, net.states[state].log_weight + net.log_values[row])

@@ -68,7 +68,7 @@ def simplify(net: Network, residual: Record, count: int) -> None:
     for place in range(count):
         high = mixed(high ^ np.float64(entries[place]).view(np.uint64))
         low = mixed(low + high)
-    residual.high, residual.low = high, low
+    residual.high, residual.low = (high, low) if residual.axes else (np.uint64(0), np.uint64(0))
 
 
 @kernel(inline=True)

@@ -9,14 +9,16 @@ import beliefkit as bk
 from beliefkit_and_or_search._cache import ENTRY, WINDOW, move
 from beliefkit_and_or_search._graph import NODE, Graph, pass_back
 from beliefkit_and_or_search._records import Floats, Integers
-from beliefkit_and_or_search._search import Stack
+from beliefkit_and_or_search._stack import Stack
 
 _FIRST_SLOTS, _MOST_SLOTS = 2**12, 2**32
 _FIRST_NODES, _MOST_NODES = 2**8, 2**31 - 1
 _NODE_BYTES = NODE.itemsize + 8
 """With its derivative in the backward pass."""
+_SUMMARY_SHARE, _SUMMARY_BYTES = 0.125, 12
 _STEP = 2**18
 """Slots or nodes that are handled between two pauses."""
+_TOO_SMALL = "the marginals that the search must keep do not fit; raise the memory limit"
 
 
 class Cache:
@@ -25,10 +27,11 @@ class Cache:
     def __init__(self, room: float) -> None:
         self._most = max(int(min(room / 1.5 / ENTRY.itemsize, _MOST_SLOTS)), 2 * WINDOW)
         self._halvings = (self._most // _FIRST_SLOTS).bit_length()
-        self.entries = np.zeros(self._most >> self._halvings, ENTRY)
+        self.entries, self.crowded = np.zeros(self._most >> self._halvings, ENTRY), False
 
     def grow(self, count: int) -> Iterator[None]:
         """Make room for `count` entries, if there is any."""
+        self.crowded = count > self._most
         if self._halvings and 2 * count > len(self.entries):
             while self._halvings and 2 * count > self._most >> self._halvings:
                 self._halvings -= 1
@@ -61,14 +64,14 @@ class Recording:
     def grow(self, items: int) -> bool:
         """Make room for one more node, of at most so many items. False if there is none."""
         graph, used = self.graph, int(self.graph.used[0])
-        held = sum(each.states.nbytes + each.logs.nbytes for each in self._summaries)
-        spare = self._room - held - len(graph.nodes) * _NODE_BYTES - graph.items.nbytes
+        held = len(graph.nodes) * _NODE_BYTES + graph.items.nbytes
+        spare = self._room * (1 - _SUMMARY_SHARE) - held
         if used == len(graph.nodes):
             array, least = graph.nodes, 1
-            more = min(used, _STEP, _MOST_NODES - used, spare / 2 // _NODE_BYTES)
+            more = min(used, _STEP, _MOST_NODES - used, spare / 2 / _NODE_BYTES)
         else:
             array, least = graph.items, items + 1
-            more = min(max(min(len(array), 16 * _STEP), least), spare / 2 // array.itemsize)
+            more = min(max(min(len(array), 16 * _STEP), least), spare / 2 / array.itemsize)
         if more >= least:
             array.resize(len(array) + int(more), refcheck=False)  # In place, so without a copy.
         return more >= least
@@ -85,10 +88,15 @@ class Recording:
         nodes, tally = self.graph.nodes, stack.tally[0]
         outside = np.full(self.graph.used[0], -np.inf)
         summaries, log_sums = list[_Summary](), list[float]()
+        held = sum(len(each.states) for each in self._summaries)
 
         def summarise(parts: Integers, scales: Floats | float, log_sum: float) -> Iterator[None]:
+            nonlocal held
             logs = yield from self._weigh(outside, parts, scales)
             states = np.flatnonzero(logs > -np.inf).astype(np.int32)
+            held += len(states)
+            if held * _SUMMARY_BYTES > self._room * _SUMMARY_SHARE:
+                raise bk.ResourceLimitError(_TOO_SMALL)
             summaries.append(_Summary(states, logs[states]))
             log_sums.append(log_sum)
 
@@ -104,6 +112,8 @@ class Recording:
                 items[solved], items[solved[0]] = 0, len(summaries)
         self._summaries, self.graph = summaries, _graph_with(log_sums, _FIRST_NODES)
         self.collapses += 1
+        if not self.grow(int(tally.items)):
+            raise bk.ResourceLimitError(_TOO_SMALL)
 
     def _weigh(
         self, outside: Floats, nodes: Integers, derivatives: Floats | float

@@ -1,0 +1,158 @@
+"""Splitting what a branch leaves of a component, without reading all of it.
+
+Every piece has a variable that has just lost a neighbour. Groups grow from those, breadth first,
+until only one is unfinished or the cache knows all that is left. That rest is never explored: its
+key is what remains of the whole's.
+"""
+
+from beliefkit_and_or_search._cache import find
+from beliefkit_and_or_search._network import Network
+from beliefkit_and_or_search._records import Record, Records
+from beliefkit_and_or_search._residuals import first_alive
+from beliefkit_and_or_search._stack import Stack
+from beliefkit_lib_jit import kernel
+
+
+@kernel(allocates=False)
+def split(net: Network, stack: Stack, cache: Records, frame: Record) -> None:
+    """Settle the variables that have one state, and put the components of the others in waiting.
+
+    The rest goes lowest, to be solved last: a small piece may have no weight.
+    """
+    whole, rest, tally = stack.waiting[frame.waiting - 1], net.tally[0], stack.tally[0]
+    rest.mark += 1
+    seeds = 0
+    if tally.depth:
+        for place in range(frame.removed, rest.removed):
+            _settle(net, stack, net.states[net.removed[place]].variable)
+        seeds = _seed_loosened(net, stack, frame.replaced)
+    else:
+        for index in range(len(net.variables)):
+            _settle(net, stack, index)
+            seeds = _seed(net, stack, index, seeds)
+    # At the root, nothing says that the last group holds all the rest, nor what its key is.
+    unfinished, reached = _grow(net, stack, cache, seeds, min(tally.depth, 1))
+    lowest, start = stack.waiting[tally.waiting], whole.start
+    tally.waiting += unfinished > 0
+    for seed in range(seeds):
+        group = stack.groups[seed]
+        if group.leader == seed and not group.unexplored:
+            piece, group.place = stack.waiting[tally.waiting], start
+            piece.high, piece.low, piece.rank = group.high, group.low, group.rank
+            piece.start, piece.end = start, start + group.size
+            start, tally.waiting = piece.end, tally.waiting + 1
+    if unfinished:
+        lowest.high, lowest.low, lowest.rank = rest.high, rest.low, whole.rank
+        lowest.start, lowest.end = start, whole.end
+    if start > whole.start:
+        _arrange(net, stack, reached)
+
+
+@kernel(inline=True)
+def _settle(net: Network, stack: Stack, index: int) -> None:
+    variable, rest = net.variables[index], net.tally[0]
+    if variable.count == 1 and variable.mark != rest.mark:
+        variable.mark, state = rest.mark, first_alive(net, variable)
+        rest.high -= variable.high
+        rest.low -= variable.low
+        rest.log_weight += net.states[state].log_weight
+        if variable.wanted:
+            stack.items[stack.tally[0].items] = ~state
+            stack.tally[0].items += 1
+
+
+@kernel(inline=True)
+def _seed_loosened(net: Network, stack: Stack, first: int) -> int:
+    """Start a group at each variable of the residuals that have lost an axis, and count them."""
+    seeds = 0
+    for place in range(first, net.tally[0].replaced):
+        old = net.replaced[place]
+        if old.axes != net.residuals[old.factor].axes:
+            factor = net.factors[old.factor]
+            for axis in range(factor.end_member - factor.first_member):
+                if old.axes >> axis & 1:
+                    index = net.members[factor.first_member + axis].variable
+                    seeds = _seed(net, stack, index, seeds)
+    return seeds
+
+
+@kernel(inline=True)
+def _seed(net: Network, stack: Stack, index: int, seeds: int) -> int:
+    variable = net.variables[index]
+    if variable.count < 2 or variable.mark == net.tally[0].mark:
+        return seeds
+    variable.mark, variable.group, stack.reached[seeds] = net.tally[0].mark, seeds, index
+    group = stack.groups[seeds]
+    group.high = group.low = group.size = group.rank = 0
+    group.leader, group.unexplored = seeds, 1
+    return seeds + 1
+
+
+@kernel(allocates=False)
+def _grow(net: Network, stack: Stack, cache: Records, seeds: int, spare: int) -> tuple[int, int]:
+    """Returns how many groups are unfinished, and how many variables have been explored."""
+    rest, groups, reached = net.tally[0], stack.groups, stack.reached
+    head, tail, unfinished, mark = 0, seeds, seeds, rest.mark
+    untried = spare > 0
+    while unfinished > spare and not (untried and find(cache, rest) >= 0):
+        variable = net.variables[reached[head]]
+        leader = _leader(groups, variable.group)
+        group, before, high, low = groups[leader], tail, variable.high, variable.low
+        for place in range(variable.first_link, variable.end_link):
+            link = net.links[place]
+            residual, factor = net.residuals[link.factor], net.factors[link.factor]
+            if factor.mark == mark or not residual.axes >> link.axis & 1:
+                continue
+            factor.mark, high, low = mark, high + residual.high, low + residual.low
+            for axis in range(factor.end_member - factor.first_member):
+                if residual.axes >> axis & 1:
+                    index = net.members[factor.first_member + axis].variable
+                    other = net.variables[index]
+                    if other.mark != mark:
+                        other.mark, other.group, reached[tail] = mark, leader, index
+                        tail += 1
+                    elif other.group != leader:
+                        unfinished -= _unite(groups, leader, _leader(groups, other.group))
+        group.high, group.low = group.high + high, group.low + low
+        group.size, group.rank = group.size + 1, max(group.rank, variable.rank)
+        group.unexplored += tail - before - 1
+        rest.work += 2 + variable.end_link - variable.first_link
+        head, untried = head + 1, spare > 0 and not group.unexplored
+        if not group.unexplored:
+            rest.high, rest.low = rest.high - group.high, rest.low - group.low
+            unfinished -= 1
+    return unfinished, head
+
+
+@kernel(inline=True)
+def _leader(groups: Records, index: int) -> int:
+    while groups[index].leader != index:
+        groups[index].leader = groups[groups[index].leader].leader
+        index = groups[index].leader
+    return index
+
+
+@kernel(inline=True)
+def _unite(groups: Records, leader: int, other: int) -> int:
+    """Returns by how many the groups are fewer."""
+    if leader == other:
+        return 0
+    group, joined = groups[leader], groups[other]
+    group.high, group.low = group.high + joined.high, group.low + joined.low
+    group.size, group.rank = group.size + joined.size, max(group.rank, joined.rank)
+    group.unexplored += joined.unexplored
+    joined.leader = leader
+    return 1
+
+
+@kernel(inline=True)
+def _arrange(net: Network, stack: Stack, explored: int) -> None:
+    """Swap the variables of each finished group into its run of `stack.order`."""
+    for place in range(explored):
+        index = stack.reached[place]
+        group = stack.groups[_leader(stack.groups, net.variables[index].group)]
+        if not group.unexplored:
+            displaced, vacated = stack.order[group.place], stack.places[index]
+            stack.order[vacated], stack.places[displaced] = displaced, vacated
+            stack.order[group.place], stack.places[index] = index, group.place
+            group.place += 1

@@ -1,0 +1,74 @@
+"""The search's stack. It lies in arrays, so that the search can stop and go on at any step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefkit_and_or_search._network import Network
+from beliefkit_and_or_search._records import KEY, Integers, Records, record
+
+COMPONENT = record(**KEY, start="i4", end="i4", rank="i4")
+"""The undecided variables in `order[start:end]`. None has a rank above `rank`."""
+FRAME = record(
+    log_sum="f8",  # Of the finished branches.
+    log_weight="f8",  # Of the open branch, so far.
+    node="i8",  # Of the finished branches.
+    variable="i8",
+    state="i8",  # The next to try.
+    tried="i8",
+    branches="i8",
+    # What the tallies were when the component was entered.
+    removed="i8",
+    replaced="i8",
+    waiting="i8",
+    items="i8",
+    work="i8",
+)
+GROUP = record(**KEY, leader="i4", size="i4", unexplored="i4", rank="i4", place="i4")
+"""Variables that are known to be connected. Groups that meet are united under one `leader`."""
+TALLY = record(depth="i8", waiting="i8", items="i8")
+
+
+class Stack(NamedTuple):
+    """Frame 0 has the whole model as its one branch, and the search ends when that is closed."""
+
+    frames: Records
+    waiting: Records
+    """The components yet to be solved. A frame's own lies just below those of its open branch."""
+    items: Integers
+    """What the open branches have settled and solved, as in `Graph`."""
+    order: Integers
+    """(variables,): a component is a run of these, within its parent's."""
+    places: Integers
+    """(variables,): where each is in `order`."""
+    by_rank: Integers
+    spent: Integers
+    """(variables,): the work of the branches on each."""
+    reached: Integers
+    """(variables,): scratch for a split. So is `groups`."""
+    groups: Records
+    tally: Records
+
+
+def stack_for(net: Network, spent: Integers) -> Stack:
+    """At the start of a search from the network's present state, and by its present ranks."""
+    count = len(net.variables)
+    frames, waiting = np.zeros(count + 1, FRAME), np.zeros(2 * count + 1, COMPONENT)
+    tally = np.zeros(1, TALLY)
+    root = frames[0]
+    root.log_sum = root.log_weight = -np.inf
+    root.removed, root.replaced = net.tally[0].removed, net.tally[0].replaced
+    root.branches = root.waiting = tally[0].waiting = 1
+    waiting[0].end = count
+    return Stack(
+        frames=frames,
+        waiting=waiting,
+        items=np.zeros(count, np.int32),
+        order=np.arange(count, dtype=np.int32),
+        places=np.arange(count, dtype=np.int32),
+        by_rank=np.argsort(net.variables["rank"]),
+        spent=spent,
+        reached=np.zeros(count, np.int32),
+        groups=np.zeros(count, GROUP),
+        tally=tally,
+    )
