@@ -25,9 +25,7 @@ _KEPT_SHARE = 1 / 3
 """Of the memory, that an `Engine` may hold between runs. A run may need as much again."""
 _KEPT_UNASKED = 2**22
 """Bytes of messages that even a first run keeps, though no second may follow."""
-_BRIEF_SEARCH, _SEARCH_SHARE = 0.2, 0.01
-"""The most for one slice's order: in seconds, or if that is more, as a share of the whole job."""
-_YEAR = 365.25 * 86400
+_UNITS = {"years": 365.25 * 86400, "days": 86400, "hours": 3600, "s": 0}
 _LATE = 10
 """A job this many times as long as the time limit is not worth a closer forecast."""
 
@@ -184,7 +182,7 @@ def _whole_or_sliced(
         slicer,
         # A cap near the trees that were met costs little, and makes the forecast of memory tight.
         room=min(slicer.room, 2 * forecast.bytes + 8 * _slicing.SMALL_CELLS),
-        order_seconds=min(search.seconds, max(_BRIEF_SEARCH, _SEARCH_SHARE * forecast.seconds)),
+        order_seconds=min(search.seconds, forecast.order_seconds),
     )
     needed = extra + workers * slicer.room
     return Sliced(slicer, whole, order, forecast.slices, forecast.seconds, needed)
@@ -194,7 +192,8 @@ def _refusal(needed: float, seconds: float, query: bk.Query, options: Options) -
     limit = query.memory_limit
     reason = f"it needs {format_bytes(needed)} of memory, and the limit is {format_bytes(limit)}"
     if seconds < math.inf:
-        time = f"{seconds / _YEAR:.2g} years" if seconds > _YEAR else format_seconds(seconds)
+        unit = next(name for name, length in _UNITS.items() if seconds >= 2 * length)
+        time = f"{seconds / _UNITS[unit]:.3g} {unit}" if _UNITS[unit] else format_seconds(seconds)
         bar = "the option slice_seconds" if seconds > options.slice_seconds else "the time limit"
         reason += f"; slices that fit would take {time} or more, which is past {bar}"
     return bk.ResourceLimitError(reason, needed=needed, limit=limit)

@@ -11,6 +11,8 @@ from beliefkit_junction_tree._trees import Planted, seconds
 
 _PROBES = 4
 _HASTY_SECONDS = 0.04
+_BRIEF_SEARCH, _SEARCH_SHARE = 0.2, 0.01
+"""The most for one slice's order: in seconds, or if that is more, as a share of the whole job."""
 _LEAST_EFFORT = 0.5
 _ZEROS_MAY_GAIN, _GAIN_PER_VARIABLE = 1e4, 3
 """How much smaller zeros may yet make the work. Each variable conditioned on uses some of it up."""
@@ -24,6 +26,11 @@ class Forecast(NamedTuple):
     seconds: float = math.inf
     slices: float = 0
     bytes: float = 0
+
+    @property
+    def order_seconds(self) -> float:
+        """What the job may spend on one order."""
+        return max(_BRIEF_SEARCH, _SEARCH_SHARE * self.seconds)
 
 
 def forecast(slicer: Slicer, whole: Slice, most_seconds: float) -> Forecast:
@@ -43,6 +50,7 @@ def forecast(slicer: Slicer, whole: Slice, most_seconds: float) -> Forecast:
                     return None
                 opened[id(path)] = hasty.open(path)
                 effort -= 2 * hasty.effort(path) + overhead
+            spent += count * (1 + zeros) * min(slicer.effort(path), _BRIEF_SEARCH)
             if isinstance(found := opened[id(path)], Planted):
                 total = spent + count * found.seconds
                 return (
