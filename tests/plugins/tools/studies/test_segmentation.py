@@ -27,7 +27,9 @@ def test_a_quick_run_with_a_picture_of_the_users(tmp_path):
     assert "Boxes on &lt;b&gt;$wall.png" in (tmp_path / "report.html").read_text(encoding="utf-8")
     with (tmp_path / "results.csv").open(newline="", encoding="utf-8") as stream:
         rows = list(csv.DictReader(stream))
-    assert {row["status"] for row in rows if row["method"] == "graph cut"} == {"exact"}
+    cuts = [(row["context"], row["status"]) for row in rows if row["method"] == "graph cut"]
+    # Two fields on 6 test scenes, a larger one and the user's; and on the 6 without context.
+    assert cuts == [("True", "exact")] * 16 + [("False", "")] * 12
     own = [row for row in rows if row["scene"] == image.name]
     assert [row["blocks"] for row in own] == ["72"] * 15
     assert 24 <= int(own[0]["called_man_made"]) <= 48
