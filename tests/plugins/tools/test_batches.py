@@ -185,6 +185,52 @@ def test_a_misspelt_column_is_not_ignored(table):
         infer_cases(LAWN, pd.DataFrame({"x": ["no"]}))
 
 
+@pytest.mark.parametrize(
+    "column", [{"grass (this morning)": "wet"}, {"seen_grass_wet": 1}, {"turf": "Wet"}]
+)
+def test_a_column_that_looks_like_evidence_gets_a_warning(column):
+    for cases in ([{"rain": "no", **column}], pd.DataFrame([{"rain": "no", **column}])):
+        with pytest.warns(bk.BeliefkitWarning, match="not observed; did you mean 'grass'"):
+            assert np.exp(infer_cases(LAWN, cases, "pr").log_z) == pytest.approx([0.8])
+        infer_cases(LAWN, cases, keep=list(column))
+    infer_cases(LAWN, [{"grass": "dry", **column}])
+
+
+def test_other_columns_get_no_warning():
+    infer_cases(LAWN, [{"rain": "no", "grass seed supplier": "Acme", "id": 1, "note": None}])
+
+
+def test_a_variable_in_the_index_of_a_frame_gets_a_warning():
+    frame = pd.DataFrame({"rain": ["no"], "grass": ["wet"]})
+    with pytest.warns(bk.BeliefkitWarning, match="index 'grass' is not observed"):
+        infer_cases(LAWN, frame.set_index("grass"))
+    infer_cases(LAWN, frame.set_index("grass", drop=False))
+
+
+def test_a_state_that_pandas_may_have_dropped_gets_a_warning(table):
+    model = bk.FactorGraph({"pain": ["None", "mild"]}, [])
+    path = table("id,pain\n1,None\n2,mild\n3,\n")
+    with pytest.warns(bk.BeliefkitWarning, match="keep_default_na=False"):
+        infer_cases(model, pd.read_csv(path))
+    frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    assert infer_cases(model, frame).marginals["pain"][:, 0] == pytest.approx([1, 0, 0.5])
+
+
+@pytest.mark.parametrize("states", [["present", "absent"], ["on", "off"], ["severe", "none"]])
+def test_a_one_in_a_frame_is_not_taken_for_absent(states):
+    model, frame = bk.FactorGraph({"sign": states}, []), pd.DataFrame({"sign": [1, 0]})
+    with pytest.raises(bk.UsageError, match="may or may not be indices"):
+        infer_cases(model, frame)
+    batch = infer_cases(model, frame, "map", integers="indices")
+    assert batch.assignment["sign"].tolist() == states[::-1]
+
+
+def test_missing_values_of_pandas_observe_nothing():
+    frame = pd.DataFrame({"rain": ["no"], "grass": [None]}, dtype="string")
+    for cases in (frame.to_numpy(), [dict(frame.iloc[0])], frame.assign(**{"": np.nan})):
+        assert np.exp(infer_cases(LAWN, cases, "pr").log_z) == pytest.approx([0.8])
+
+
 def test_a_key_that_first_comes_late_is_not_ignored():
     rows = answered(LAWN, [{}] * 1000 + [{"gras": "wet"}, {"grass": "wet"}], "pr")
     assert [row["status"] for row in rows[-3:]] == ["exact", "invalid", "exact"]

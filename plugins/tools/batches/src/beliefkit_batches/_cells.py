@@ -1,6 +1,7 @@
 """From what one cell says about a variable to a weight for each of its states."""
 
 import math
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -18,7 +19,8 @@ Integers: TypeAlias = Literal["indices", "names"] | None
 """What a number in a cell is. None: either, where only one could be meant."""
 _UNOBSERVED = {"", "?", "*"}
 _MISSING = {"na", "n/a", "#n/a", "nan", "none", "null", "-"}
-_YES = {"true", "yes"}
+_YES = {"true", "t", "yes", "y", "on", "present", "positive"}
+_NO = {"false", "no", "off", "absent", "negative", "none"}
 _MOST_KEPT = 64
 
 
@@ -27,8 +29,14 @@ class AmbiguousNumbersError(bk.UsageError):
 
 
 def is_missing(cell: object) -> bool:
-    """Whether a cell is None or NaN."""
-    return cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell))
+    """Whether a cell is None, NaN or pandas' NA."""
+    if isinstance(cell, float | np.floating):
+        return math.isnan(cell)
+    return cell is None or cell is getattr(sys.modules.get("pandas"), "NA", None)
+
+
+def is_empty(cell: object) -> bool:
+    return is_missing(cell) or not str(cell).strip()
 
 
 def weight(cell: object, owner: str) -> float:
@@ -129,7 +137,8 @@ class States:
         named = self.names.by_number
         if all(found == [value] for value, found in named.items()):
             # With "yes" first, index 1 is the opposite of what a column of ones and zeros says.
-            if self.count != 2 or folded(self.names.names[0]) not in _YES:
+            first, last = folded(self.names.names[0]), folded(self.names.names[-1])
+            if self.count != 2 or (first not in _YES and last not in _NO):
                 return True
         elif named.keys().isdisjoint(range(-1, self.count)):
             return False

@@ -1,24 +1,18 @@
 """Which columns of a table are evidence, and which are only passed through."""
 
-import difflib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection
 from numbers import Integral
 from typing import Any
 
 import attrs
 
 import beliefkit as bk
-from beliefkit_batches._cells import Integers, States, is_missing
-from beliefkit_batches._names import Names, folded
-from beliefkit_batches._tables import Column, Table
-
-_ALIKE = 0.75
-_MOST_COMPARISONS = 200_000
-_OWN_COLUMN = re.compile(r"(case|status|engine|cause|log_z|log_score)( \((run|input)\))*")
-"""Those of an earlier run's output."""
+from beliefkit_batches._cells import Integers, States, is_empty
+from beliefkit_batches._doubts import doubt_columns, doubt_frame
+from beliefkit_batches._names import Names
+from beliefkit_batches._tables import Table
 
 
 @attrs.frozen
@@ -56,18 +50,22 @@ def lay_out(
             observed[states(index)].append(place)
         elif pair := _variable_and_state(str(label), names):
             by_state[states(pair[0])].append((states(pair[0]).names.index(pair[1]), place))
-        elif str(label).strip() or _filled(table.preview.columns[place]):
+        elif str(label).strip() or not all(map(is_empty, table.preview.columns[place])):
             passed[place] = label.strip() if table.all_text else label
         else:
             blank.append(place)
     unnamed = [place for place, label in passed.items() if label not in keep]
-    spellings = {_letters(name): index for index, name in enumerate(names.names)}
-    for place in unnamed[: 1 + _MOST_COMPARISONS // (1 + len(spellings))]:
-        close = difflib.get_close_matches(_letters(str(passed[place])), spellings, 1, _ALIKE)
-        if close:
-            _doubt(passed[place], table.preview.columns[place], states(spellings[close[0]]))
     if unnamed and not observed and not by_state:
         names.index(str(passed[unnamed[0]]))
+    given = {
+        each.index
+        for each, places in observed.items()
+        if not all(is_empty(cell) for place in places for cell in table.preview.columns[place])
+    } | {each.index for each in by_state}
+    doubted = [(passed[place], table.preview.columns[place]) for place in unnamed]
+    doubt_columns(doubted, variables, states, given)
+    if table.frame is not None:
+        doubt_frame(table.frame, names, observed, given)
     weighted = {each: _in_order(each, columns) for each, columns in by_state.items()}
     return Layout(dict(observed), weighted, passed, blank)
 
@@ -96,28 +94,3 @@ def _in_order(states: States, columns: list[tuple[int, int]]) -> list[int]:
         needed = f"one column {states.name}=STATE for each of its {states.count} states"
         raise bk.UsageError(f"a likelihood of {states.name} in columns needs {needed}")
     return [place for _, place in sorted(columns)]
-
-
-def _doubt(label: object, cells: Column, states: States) -> None:
-    filled = _filled(cells)
-    if sum(_observes(states, cell) for cell in filled) * 2 > len(filled):
-        raise bk.UnknownNameError(
-            f"column {label!r} names no variable, but holds states of {states.name}: "
-            f"call it {states.name!r}, or to pass it through, something less alike"
-        )
-    if not _OWN_COLUMN.fullmatch(str(label)):
-        bk.warn(f"column {label!r} is passed through, not observed; did you mean {states.name!r}?")
-
-
-def _observes(states: States, cell: Any) -> bool:
-    with suppress(bk.BeliefkitError):
-        return states.weights(cell) is not None
-    return False
-
-
-def _filled(cells: Iterable[Any]) -> list[Any]:
-    return [cell for cell in cells if not is_missing(cell) and str(cell).strip()]
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", folded(name)) or name

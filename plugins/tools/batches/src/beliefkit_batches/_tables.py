@@ -33,6 +33,7 @@ class Table:
 
     `expected` is about how many there are. `all_text` spares a look at each cell's type.
     `any_thread` says that `take` runs none of the user's code, which may be tied to its thread.
+    `frame` is the pandas frame, if the cases are one.
     """
 
     header: Sequence[Any]
@@ -42,6 +43,7 @@ class Table:
     integers: Integers = None
     all_text: bool = False
     any_thread: bool = True
+    frame: Any = None
     empty_rows: Callable[[], int] = int
 
 
@@ -50,7 +52,8 @@ def table_of(cases: Any, model: bk.Model) -> Table:
     if isinstance(cases, str | os.PathLike):
         return _file(cases, model)
     if (pandas := sys.modules.get("pandas")) and isinstance(cases, pandas.DataFrame):
-        return _sliced(list(cases.columns), len(cases), partial(_frame_block, cases))
+        table = _sliced(list(cases.columns), len(cases), partial(_frame_block, cases))
+        return attrs.evolve(table, frame=cases)
     if isinstance(cases, np.ndarray):
         return _array(cases, model)
     if isinstance(cases, Iterable) and not isinstance(cases, Mapping):

@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import beliefkit as bk
-from beliefkit_batches._cells import AmbiguousNumbersError, Floats, States, is_missing, weight
+from beliefkit_batches._cells import (
+    AmbiguousNumbersError,
+    Floats,
+    States,
+    is_empty,
+    is_missing,
+    weight,
+)
 from beliefkit_batches._layout import Layout
 from beliefkit_batches._tables import Block, Column
 
@@ -34,7 +41,7 @@ def weights_of(
         own = slice(offsets[states.index], offsets[states.index + 1])
         weights[:, own] *= reader.weighted(states, places)
     for place in layout.blank:
-        stray = np.array([bool(str(cell).strip()) for cell in block.columns[place]], bool)
+        stray = np.array([not is_empty(cell) for cell in block.columns[place]], bool)
         reader.fail(stray, bk.FormatError(f"column {place + 1} has a cell but no name"))
     weights[list(reader.errors)] = 0.0
     return weights, reader.errors
@@ -57,8 +64,7 @@ class _Reader:
 
     def weighted(self, states: States, places: list[int]) -> Floats:
         def read(cell: object) -> float:
-            empty = is_missing(cell) or not str(cell).strip()
-            return np.nan if empty else weight(cell, states.name)
+            return np.nan if is_empty(cell) else weight(cell, states.name)
 
         weights = np.hstack([self._read(place, read, 1) for place in places])
         gaps = np.isnan(weights)
