@@ -22,7 +22,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.simplefilter("default", BeliefkitWarning)
     warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-    gc.set_threshold(50_000)  # At the default, collecting takes a tenth of a short command's time.
+    gc.disable()  # Imports leave no garbage, and looking for it takes a tenth of a short command.
     try:
         if len(sys.argv) > 1 and not sys.argv[1].startswith("-"):
             _run(find(CommandSpec, sys.argv[1]), sys.argv[2:])
@@ -47,13 +47,15 @@ def main() -> None:
 
 
 def _run(command: CommandSpec, arguments: list[str]) -> None:
+    function = command.run.target if isinstance(command.run, lazy) else command.run
+    gc.freeze()
+    gc.enable()
     if command.raw:
-        command.run(arguments)
+        function(arguments)
         return
     import typer
 
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    function = command.run.target if isinstance(command.run, lazy) else command.run
     app.command(context_settings={"help_option_names": ["-h", "--help"]})(function)
     app(arguments, prog_name=f"infer {command.name}")
 
