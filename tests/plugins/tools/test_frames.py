@@ -57,3 +57,8 @@ def test_log_z():
 def test_anything_else_is_refused():
     with pytest.raises(bk.UsageError, match="not from NoneType"):
         to_frame(answer("pr").marginals)
+
+
+def test_the_joint_of_no_variables_is_one_row():
+    frame = to_frame(bk.Engine("enumeration", LAWN).joint())
+    assert frame.to_dict("list") == {"probability": [1.0], "log_probability": [0.0]}

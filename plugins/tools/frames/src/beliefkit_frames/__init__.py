@@ -42,7 +42,8 @@ def to_frame(
             return _solutions(answer)
         case bk.Joint():
             states = [_categorical(answer.variables, index) for index in answer.indices]
-            index = pd.MultiIndex.from_product(states, names=answer.names)
+            # A constant factor's belief has no variables.
+            index = pd.MultiIndex.from_product(states, names=answer.names) if states else None
             return _probabilities(answer.log_values.ravel(), index)
     kinds = "a result, or its marginals, assignment, solutions or one of its joints"
     raise bk.UsageError(f"a frame is made from {kinds}, not from {type(answer).__name__}")
@@ -83,5 +84,5 @@ def _by_state(view: bk.ByState) -> pd.MultiIndex:
     return pd.MultiIndex.from_tuples(pairs, names=["variable", "state"])
 
 
-def _probabilities(logs: np.ndarray, index: pd.Index) -> pd.DataFrame:
+def _probabilities(logs: np.ndarray, index: pd.Index | None) -> pd.DataFrame:
     return pd.DataFrame({"probability": np.exp(logs), "log_probability": logs}, index)
