@@ -196,6 +196,13 @@ def test_a_column_that_looks_like_evidence_gets_a_warning(column):
     infer_cases(LAWN, [{"grass": "dry", **column}])
 
 
+def test_columns_numbered_from_one_get_a_warning(table):
+    numbered = bk.GridMRF(np.zeros((1, 2, 2)), weights=1.0)
+    for model, cases in (numbered, table("1,2\n0,1\n")), (LAWN, pd.DataFrame({1: [0], 2: [1]})):
+        with pytest.warns(bk.BeliefkitWarning, match="column 2 is passed through"):
+            infer_cases(model, cases)
+
+
 def test_other_columns_get_no_warning():
     infer_cases(LAWN, [{"rain": "no", "grass seed supplier": "Acme", "id": 1, "note": None}])
 

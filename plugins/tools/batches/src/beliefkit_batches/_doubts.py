@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
 import beliefkit as bk
@@ -27,8 +28,12 @@ def doubt_columns(
 ) -> None:
     """Of the labels and first cells of those passed through. `given` variables have evidence."""
     spellings = {_letters(variables.name(index)): index for index in range(variables.visible)}
+    numbered = all(map(str.isdecimal, spellings))
     owners: dict[str, set[int]] | None = None
     for label, cells in columns[: 1 + _MOST_COMPARISONS // (1 + len(spellings))]:
+        if isinstance(label, Integral) or (numbered and str(label).isdecimal()):
+            bk.warn(f"column {label} is passed through, not observed; are the numbers off by one?")
+            continue
         filled = [cell for cell in cells if not is_empty(cell)]
         close = difflib.get_close_matches(_letters(str(label)), spellings, 1, _ALIKE)
         meant = [spellings[each] for each in close]
