@@ -16,6 +16,7 @@ from beliefkit_plots._canvas import PLAIN, canvas, label
 _MOST_VARIABLES, _MOST_EDGES = 2000, 20_000
 _MOST_NAMED = 150
 _SWEEPS = 8
+_LAYER_INCHES = 0.6
 
 
 def graph(model: bk.Model, marked: Iterable[str | int] = (), *, axes: Axes | None = None) -> Figure:
@@ -37,7 +38,7 @@ def graph(model: bk.Model, marked: Iterable[str | int] = (), *, axes: Axes | Non
     named = count <= _MOST_NAMED
     names = [label(model.variables.name(index)) for index in range(count if named else 0)]
     pitch = 0.35 + 0.06 * max(map(len, names), default=0)
-    figure, axes = canvas(axes, min(2 + pitch * width, 40), min(1 + 0.6 * height, 40))
+    figure, axes = canvas(axes, min(2 + pitch * width, 40), min(1 + _LAYER_INCHES * height, 40))
     boxes = [
         axes.text(x, y, name, ha="center", va="center", fontsize=7, bbox=_box(colour), **PLAIN)
         for (x, y), name, colour in zip(places.tolist(), names, colours, strict=False)
@@ -49,9 +50,10 @@ def graph(model: bk.Model, marked: Iterable[str | int] = (), *, axes: Axes | Non
                 "patchB": boxes[child].get_bbox_patch(),
             }
             arrow = {"arrowstyle": "-|>", "color": "0.45", "linewidth": 0.8, **ends}
-            # Bent, so that one which skips a layer does not hide behind those that do not.
-            skips = places[parent, 1] - places[child, 1] > 1.5
-            arrow["connectionstyle"] = f"arc3,rad={0.2 if skips else 0}"
+            # One that skips a layer bends by half a column, to pass between that layer's boxes.
+            across, down = places[parent] - places[child]
+            bend = pitch / np.hypot(pitch * across, _LAYER_INCHES * down) if down > 1.5 else 0
+            arrow["connectionstyle"] = f"arc3,rad={bend}"
             head, tail = tuple(places[child]), tuple(places[parent])
             axes.annotate("", head, tail, arrowprops=arrow)
     else:
