@@ -144,9 +144,15 @@ def _installed() -> list[Plugin]:
     return [_load(Plugin(name=point.name, origin=point.dist), point.load) for point in points]
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
+        """Most names of a small module are Python's own, and looking into each is slow."""
+        return None if name.startswith("__") else super().parse_hookimpl_opts(plugin, name)
+
+
 @cache
 def _manager() -> pluggy.PluginManager:
-    manager = pluggy.PluginManager("beliefkit")
+    manager = _Manager("beliefkit")
     manager.add_hookspecs(_hooks)
     return manager
 
