@@ -1,6 +1,7 @@
 import json
 import math
 
+import pandas as pd
 import pytest
 
 import beliefkit as bk
@@ -122,3 +123,18 @@ def test_json_holds_all_three_kinds(tmp_path):
     assert json.loads(path.read_text()) == {"0": "1", "1": ["0", "2"], "2": {"0": 0.5, "1": 2}}
     again = bk.load_evidence(path, model)
     assert again.flat(model.variables).tolist() == evidence.flat(model.variables).tolist()
+
+
+def test_a_series_of_weights_is_read_by_its_labels():
+    variables = bk.Variables.of({"soil": ["moist", "dry"]})
+    weights = pd.Series({"dry": 0.9, "moist": 0.2})
+    assert list(bk.Evidence.of(variables, likelihood={"soil": weights}).likelihoods[0]) == [
+        0.2,
+        0.9,
+    ]
+
+
+def test_a_spreadsheet_given_as_evidence_is_pointed_to_csv(tmp_path):
+    (path := tmp_path / "cases.xlsx").write_bytes(b"PK\x03\x04\xff\xfe")
+    with pytest.raises(bk.FormatError, match="must be saved as .csv"):
+        bk.load_evidence(path, bk.FactorGraph([2], {}))

@@ -120,7 +120,7 @@ def _states(variables: Variables, index: int, given: Any) -> frozenset[int]:
 
 def _likelihood(variables: Variables, index: int, given: Any) -> Floats:
     count = int(variables.cardinalities[index])
-    if isinstance(given, Mapping):
+    if hasattr(given, "items"):  # A pandas Series has labels too, though it is no Mapping.
         by_state = {variables.state_index(index, state): each for state, each in given.items()}
         given = [by_state[state] for state in sorted(by_state)]
     try:

@@ -61,7 +61,14 @@ def load(source: PathLike, *, format: str | None = None) -> Model:
 
 def load_evidence(path: PathLike, model: Model, *, format: str | None = None) -> Evidence:
     """The evidence about `model` in a file."""
-    return Evidence.of(model.variables, _read(path, "evidence", format, model))
+    try:
+        return Evidence.of(model.variables, _read(path, "evidence", format, model))
+    except FormatError as error:
+        tables = [ending for spec in _holding("cases") for ending in spec.extensions]
+        if format or not tables or _by_extension(path, _holding("evidence")):
+            raise
+        advice = f"a table of cases must be saved as {' or '.join(tables)}, and run as a batch"
+        raise FormatError(f"{error.cause}; {advice}", error.path, error.line) from None
 
 
 def load_query(path: PathLike, model: Model, *, format: str | None = None) -> tuple[int, ...]:
@@ -82,7 +89,7 @@ def load_cases(
 
 def holds_cases(path: PathLike) -> bool:
     """Whether the file's extension is that of a table of cases."""
-    return bool(_by_extension(path, [spec for spec in specs(FormatSpec) if spec.holds == "cases"]))
+    return bool(_by_extension(path, _holding("cases")))
 
 
 def load_solution(path: PathLike, model: Model, *, format: str | None = None) -> Estimate:
@@ -146,7 +153,7 @@ def files_beside(model_path: PathLike, holds: Content) -> list[Path]:
 
 def writer_for(path: PathLike, holds: Content, name: str | None, task: str = "") -> FormatSpec:
     """The format to write. Also refuses now whatever would fail only after a long run."""
-    writers = [spec for spec in specs(FormatSpec) if spec.holds == holds and spec.write]
+    writers = [spec for spec in _holding(holds) if spec.write]
     found = (
         [_named(name, writers, f"write {holds} files")] if name else _by_extension(path, writers)
     )
@@ -160,8 +167,12 @@ def writer_for(path: PathLike, holds: Content, name: str | None, task: str = "")
     return spec
 
 
+def _holding(holds: Content) -> list[FormatSpec]:
+    return [spec for spec in specs(FormatSpec) if spec.holds == holds]
+
+
 def _reader_for(source: Source, holds: Content, name: str | None) -> FormatSpec:
-    readers = [spec for spec in specs(FormatSpec) if spec.holds == holds and spec.read]
+    readers = [spec for spec in _holding(holds) if spec.read]
     if name:
         return _named(name, readers, f"read {holds} files")
     candidates = found = _by_extension(source.path, readers)

@@ -73,6 +73,8 @@ class Model(Immutable, ABC):
             given = {variables.index(name): state for name, state in assignment.items()}
             assignment = [variables.state_index(index, given[index]) for index in sorted(given)]
         states = np.ravel(assignment)
+        if states.dtype.kind in "UO":
+            raise UsageError("give an assignment as {variable: state}, or as a list of indices")
         if len(states) != len(variables) or (states.size and states.dtype.kind not in "iub"):
             raise UsageError(f"an assignment needs a state for all {len(variables)} variables")
         if ((states < 0) | (states >= variables.cardinalities)).any():

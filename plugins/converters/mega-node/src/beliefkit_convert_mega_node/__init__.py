@@ -2,14 +2,7 @@
 
 from collections.abc import Iterable
 
-import attrs
-
 import beliefkit as bk
-
-
-@attrs.frozen(kw_only=True)
-class Options:
-    every_factor: bool = bk.option(False, "also give factors on one or two variables a mega-node")
 
 
 @bk.hookimpl
@@ -20,7 +13,7 @@ def register_converters() -> Iterable[bk.ConverterSpec]:
         summary="an auxiliary variable for each factor on three or more variables",
         source=bk.FactorGraph,
         target=bk.PairwiseMRF,
-        options=Options,
+        options=bk.lazy("beliefkit_convert_mega_node._options:Options"),
         size=bk.lazy("beliefkit_convert_mega_node._encoding:size"),
         convert=bk.lazy("beliefkit_convert_mega_node._encoding:convert"),
     )

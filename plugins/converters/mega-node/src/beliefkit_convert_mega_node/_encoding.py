@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
-from beliefkit_convert_mega_node import Options
+from beliefkit_convert_mega_node._options import Options
 
 Integers = NDArray[np.signedinteger[Any]]
 

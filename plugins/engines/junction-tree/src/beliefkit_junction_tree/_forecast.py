@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 
 import beliefkit as bk
-from beliefkit_junction_tree import Options, _batch_cost
+from beliefkit_junction_tree import _batch_cost
+from beliefkit_junction_tree._options import Options
 from beliefkit_lib_jit import startup_seconds
 
 _SCRATCH_BYTES = 2**21

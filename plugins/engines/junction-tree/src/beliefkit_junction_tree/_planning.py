@@ -10,8 +10,9 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit.display import format_bytes, format_seconds
-from beliefkit_junction_tree import Options, _forecast, _ordering, _probing, _slicing
+from beliefkit_junction_tree import _forecast, _ordering, _probing, _slicing
 from beliefkit_junction_tree._dividing import Part
+from beliefkit_junction_tree._options import Options
 from beliefkit_junction_tree._request import Request
 from beliefkit_junction_tree._reuse import Run
 from beliefkit_junction_tree._slicing import Slice, Slicer

@@ -6,7 +6,8 @@ from contextlib import closing
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree import Options, _planning, _summing, _trees
+from beliefkit_junction_tree import _planning, _summing, _trees
+from beliefkit_junction_tree._options import Options
 from beliefkit_junction_tree._planning import Memory, Sliced, Workings, memories
 from beliefkit_junction_tree._request import Answer
 from beliefkit_junction_tree._reuse import Run
