@@ -1,5 +1,6 @@
 """An honest engine passes. With any one fault it fails the check for that fault, which says how."""
 
+import contextlib
 import functools
 import itertools
 import math
@@ -176,6 +177,31 @@ def reversed_batch(model, query, weights, options):
     return honest_batch(model, query, weights[[0, *range(len(weights) - 1, 0, -1)]], options)
 
 
+def approximate_batch(answer):
+    """`answer(model, query)` gives the marginals of one case."""
+
+    def batch(model, query, weights, options):
+        status, marginals = np.full(len(weights), None), np.zeros_like(weights)
+        for row, case in enumerate(weights):
+            parts = dict(enumerate(np.split(case, model.variables.offsets[1:-1])))
+            with contextlib.suppress(bk.ImpossibleEvidenceError), np.errstate(divide="ignore"):
+                found = answer(model, attrs.evolve(query, evidence=bk.Evidence(likelihoods=parts)))
+                status[row], marginals[row] = "completed", found
+        return bk.Answers(status=status, marginals=marginals)
+
+    return {**altered("mar", exact=False), "batch": batch}
+
+
+def transposing(model, query, options):
+    tables = [(scope, model.log_table(factor).T) for factor, scope in enumerate(model.scopes)]
+    flipped = bk.FactorGraph(model.variables, tables, model.log_constant)
+    return attrs.evolve(honest(flipped, query), status="completed")
+
+
+def without_constant(model, query, options):
+    return bk.Estimate(status="completed", log_z=honest(model, query).log_z - model.log_constant)
+
+
 def nothing(model, query, options):
     return iter(())
 
@@ -238,6 +264,19 @@ FAULTS = {
         "bounds",
         "log_score must be the assignment's own",
     ),
+    "constant dropped": (
+        only("pr", without_constant, accepts=[bk.IsingModel], exact=False),
+        "tables and constant",
+        "must include the model's log_constant once",
+    ),
+    **{
+        f"transposed {task}": (
+            only(task, transposing, accepts=[bk.FactorGraph], exact=False),
+            "tables and constant",
+            "is a table transposed",
+        )
+        for task in ("mar", "map", "sample")
+    },
     "sets ignored": (
         misread("mar", exact=False, evidence=without_sets),
         "evidence",
@@ -305,6 +344,16 @@ FAULTS = {
         "batch",
         "differs from the truth in log Z: expected.*as case 1 of a batch",
     ),
+    "batch of logs": (
+        approximate_batch(lambda model, query: honest(model, query).log_marginals),
+        "batch",
+        "the batch's marginal of a is .*; give probabilities",
+    ),
+    "batch without evidence": (
+        approximate_batch(lambda model, query: np.exp(honest(model, bk.Query()).log_marginals)),
+        "batch",
+        "the evidence rules out a state of .*as case . of a batch",
+    ),
     "ranks": (only("map", skipping_the_second), "ranked solutions", "list of best log-scores"),
     "repeats": (
         altered("map", exact=False, solutions=lambda right: right.solutions[[0, 0]]),
@@ -325,6 +374,11 @@ FAULTS = {
         misread("sample", seed=lambda query: time.time_ns()),
         "seeds",
         "one seed gave two answers for solutions",
+    ),
+    "unseeded bound": (
+        altered("pr", exact=False, log_z_lower=lambda right: right.log_z - time.perf_counter()),
+        "seeds",
+        "one seed gave two answers for log_z_lower",
     ),
     "fixed seed": (misread("sample", seed=lambda query: 0), "seeds", "gave the same samples"),
     "no ticks": (

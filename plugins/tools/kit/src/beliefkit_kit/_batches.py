@@ -1,5 +1,6 @@
 """An engine's `batch` method, against its `solve` and against the truth."""
 
+from collections.abc import Iterator
 from unittest import SkipTest
 
 import attrs
@@ -7,7 +8,8 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_kit import _evidence
-from beliefkit_kit._oracle import agree, shown, summed_to
+from beliefkit_kit._claims import follows_evidence
+from beliefkit_kit._oracle import Floats, agree, shown, summed_to
 from beliefkit_kit._trials import Question, Subject, Trial
 from beliefkit_kit._verdicts import about, require
 
@@ -23,7 +25,7 @@ def check_batch(subject: Subject, questions: list[Question]) -> None:
         example, variables = question.example, question.example.model.variables
         cases = [*_evidence.impossible(example), *_evidence.possible(example)]
         if example.is_mild:
-            cases.append(_evidence.decisive(example, 0))
+            cases += [_evidence.decisive(example, state) for state in (0, -1)]
         weights = np.exp([case.flat(variables) for case in cases])
         with about(f"{question}\nin a batch of {len(cases)} cases"):
             answers = subject.engine(question).run_cases(
@@ -49,6 +51,9 @@ def _judge(answers: bk.Answers, row: int, alone: Trial) -> bool:
         require(not (alone.result and alone.is_possible), f"solve has an answer, but {error}")
         return True
     got = _of_batch(answers, row, alone)
+    if status != "exact":
+        log_z = float(got["log Z"]) if "log Z" in got else None
+        follows_evidence(alone, _beliefs(answers, row, alone), log_z)
     if status == "exact":
         source, expected, margin = "the truth", _of_truth(alone), 0.0
     elif alone.result and status == alone.result.status == "converged":
@@ -61,6 +66,19 @@ def _judge(answers: bk.Answers, row: int, alone: Trial) -> bool:
         found = f"expected {shown(expected[what])}, got {shown(got[what])}"
         require(near.all(), f"the batch differs from {source} in {what}: {found}")
     return True
+
+
+def _beliefs(answers: bk.Answers, row: int, alone: Trial) -> Iterator[tuple[int, Floats]]:
+    """How the batch's answer spreads over each variable's states."""
+    variables = alone.question.example.model.variables
+    for index in alone.question.variables or range(variables.visible):
+        if answers.marginals is not None:
+            got = answers.marginals[row, variables.offsets[index] : variables.offsets[index + 1]]
+            fault = f"the batch's marginal of {variables.name(index)} is {shown(got)}"
+            require(got.min() >= 0 and agree(got.sum(), 1), f"{fault}; give probabilities")
+            yield index, got
+        if answers.assignment is not None:
+            yield index, np.eye(variables.cardinalities[index])[answers.assignment[row, index]]
 
 
 _Numbers = dict[str, np.ndarray]

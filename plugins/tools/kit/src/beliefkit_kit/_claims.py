@@ -90,21 +90,30 @@ def evidence(trial: Trial) -> bool:
     result, question = trial.result, trial.question
     if not result or not question.evidence or not trial.is_possible:
         return False
+    observed = question.evidence.log_weights(question.example.model.variables)
+    follows_evidence(trial, beliefs(result, observed), result.log_z)
+    return True
+
+
+def follows_evidence(
+    trial: Trial, answer: Iterable[tuple[int, Floats]], log_z: float | None
+) -> None:
+    """`answer` says how it spreads over the states of some variables, by their indices."""
+    question = trial.question
     variables = question.example.model.variables
     weights = question.evidence.log_weights(variables)
     is_decided = any(each.max() <= FAINT for each in question.evidence.likelihoods.values())
-    for index, got in _beliefs(result, weights):
-        name, added = variables.name(index), weights[index]
+    for index, got in answer:
+        name, added = variables.name(index), weights.get(index, np.zeros_like(got))
         fault = f"the evidence rules out a state of {name}, but its answer there is {shown(got)}"
         require(not got[added == -np.inf].any(), fault)
         if is_decided and index in question.evidence.likelihoods:
             expected = np.exp(summed_to(trial.truth, [index]) - trial.log_z)
             fault = f"the likelihood of {name} is not followed: expected about"
             require(got[added.argmax()] > 0.75, f"{fault} {shown(expected)}, got {shown(got)}")
-    if is_decided and result.log_z is not None:
-        fault = f"log Z ignores some evidence: expected about {trial.log_z}, got {result.log_z}"
-        require(abs(result.log_z - trial.log_z) < -math.log(FAINT) / 2, fault)
-    return True
+    if is_decided and log_z is not None:
+        fault = f"log Z ignores some evidence: expected about {trial.log_z}, got {log_z}"
+        require(abs(log_z - trial.log_z) < -math.log(FAINT) / 2, fault)
 
 
 def impossibility(trial: Trial) -> bool:
@@ -190,7 +199,7 @@ def _posteriors(result: bk.Result) -> Iterator[tuple[str, tuple[int, ...], Float
         yield f"the joint of {', '.join(joint.names)}", joint.indices, joint.log_values
 
 
-def _beliefs(result: bk.Result, wanted: Iterable[int]) -> Iterator[tuple[int, Floats]]:
+def beliefs(result: bk.Result, wanted: Iterable[int]) -> Iterator[tuple[int, Floats]]:
     """How the answer spreads over each variable's states, whatever the task."""
     for index in wanted:
         for _, scope, logs in _posteriors(result):

@@ -19,7 +19,8 @@ _MARGIN_SECONDS = 2.0
 _SIDES = 4, 8, 20, 48
 _ENDLESS = {"tolerance": 0, "max_iterations": 10**7}
 _NO_ANSWER = "it answered none of the examples"
-_ANSWER = "status", "marginals", "log_z", "assignment", "solutions"
+_BOUNDS = "log_z_lower", "log_z_upper", "log_score_lower", "log_score_upper"
+_ANSWER = "status", "marginals", "log_z", "assignment", "solutions", "log_score", *_BOUNDS
 
 
 def check_seeds(subject: Subject, questions: list[Question]) -> None:
