@@ -66,8 +66,7 @@ class Run:
                 until = self._tally.work + race.turn()
             roomy = advance(self._net, race.stack, self._cache.entries, recording.graph, _STEP_WORK)
             if not roomy and not recording.grow(int(race.stack.tally[0].items)):
-                yield from recording.collapse(race.stack)
-                yield from self._cache.clear()
+                yield from recording.collapse(race.stack, self._cache)
             yield
         root = race.stack.frames[0]
         if root.log_sum == -np.inf:

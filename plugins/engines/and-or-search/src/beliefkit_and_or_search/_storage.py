@@ -8,7 +8,7 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_and_or_search._cache import ENTRY, WINDOW, move
 from beliefkit_and_or_search._graph import NODE, Graph, pass_back
-from beliefkit_and_or_search._records import Floats, Integers
+from beliefkit_and_or_search._records import Floats, Integers, Records
 from beliefkit_and_or_search._stack import Stack
 
 _FIRST_SLOTS, _MOST_SLOTS = 2**12, 2**32
@@ -16,6 +16,7 @@ _FIRST_NODES, _MOST_NODES = 2**8, 2**31 - 1
 _NODE_BYTES = NODE.itemsize + 8
 """With its derivative in the backward pass."""
 _SUMMARY_SHARE, _SUMMARY_BYTES = 0.125, 12
+_MOST_KEPT = 32
 _STEP = 2**18
 """Slots or nodes that are handled between two pauses."""
 _TOO_SMALL = "the marginals that the search must keep do not fit; raise the memory limit"
@@ -40,10 +41,19 @@ class Cache:
                 move(old[start : start + _STEP], self.entries)
                 yield
 
-    def clear(self) -> Iterator[None]:
-        for start in range(0, len(self.entries), _STEP):
-            self.entries["worth"][start : start + _STEP] = 0
+    def drain(self) -> Generator[None, None, Records]:
+        """Empty it, and return the few entries of most worth, best first and a little older."""
+        # Copies of a part fit in the room that growing needed.
+        best, step = self.entries[:0], min(_STEP, len(self.entries) // 8)
+        for start in range(0, len(self.entries), step):
+            part = self.entries[start : start + step]
+            least = best["worth"][-1] if len(best) == _MOST_KEPT else 1
+            best = np.concatenate([best, part[part["worth"] > least]])
+            best = best[np.argsort(-best["worth"], kind="stable")[:_MOST_KEPT]]
+            part["worth"] = 0
             yield
+        best["worth"] -= 1
+        return best.view(ENTRY)
 
 
 class _Summary(NamedTuple):
@@ -80,25 +90,24 @@ class Recording:
         """The weight that the sum at `node` gives to each state."""
         return (yield from self._weigh(np.full(node + 1, -np.inf), np.array([node]), 0.0))
 
-    def collapse(self, stack: Stack) -> Iterator[None]:
+    def collapse(self, stack: Stack, cache: Cache) -> Iterator[None]:
         """Forget the graph, but for the marginals of the finished parts that the stack refers to.
 
-        The cache, which refers to its nodes as well, must then be cleared.
+        The cache refers to its nodes too, and keeps only a few. Without those, two sums that each
+        fill the graph would drive each other out every time that both are needed.
         """
         nodes, tally = self.graph.nodes, stack.tally[0]
         outside = np.full(self.graph.used[0], -np.inf)
         summaries, log_sums = list[_Summary](), list[float]()
-        held = sum(len(each.states) for each in self._summaries)
+        room = self._room * _SUMMARY_SHARE
 
         def summarise(parts: Integers, scales: Floats | float, log_sum: float) -> Iterator[None]:
-            nonlocal held
             logs = yield from self._weigh(outside, parts, scales)
             states = np.flatnonzero(logs > -np.inf).astype(np.int32)
-            held += len(states)
-            if held * _SUMMARY_BYTES > self._room * _SUMMARY_SHARE:
-                raise bk.ResourceLimitError(_TOO_SMALL)
             summaries.append(_Summary(states, logs[states]))
             log_sums.append(log_sum)
+            if _bytes(self._summaries) + _bytes(summaries) > room:
+                raise bk.ResourceLimitError(_TOO_SMALL)
 
         frames = stack.frames[: tally.depth + 1]
         for frame, end in zip(frames, [*frames["items"][1:], tally.items], strict=True):
@@ -110,6 +119,14 @@ class Recording:
                 # They share no variable, so one summary of a sum of 1 can stand for them all.
                 yield from summarise(items[solved], -nodes["log_sum"][items[solved]], 0.0)
                 items[solved], items[solved[0]] = 0, len(summaries)
+        kept = yield from cache.drain()
+        for entry in kept:
+            if _bytes(summaries) + _SUMMARY_BYTES * self._states > room / 3:
+                entry.worth = 0
+            elif entry.node:
+                yield from summarise(np.array([entry.node]), 0.0, entry.log_sum)
+                entry.node = len(summaries)
+        move(kept, cache.entries)
         self._summaries, self.graph = summaries, _graph_with(log_sums, _FIRST_NODES)
         self.collapses += 1
         if not self.grow(int(tally.items)):
@@ -128,6 +145,10 @@ class Recording:
             logs[states] = np.logaddexp(logs[states], outside[1 + index] + more)
         outside[:first] = -np.inf
         return logs
+
+
+def _bytes(summaries: list[_Summary]) -> int:
+    return _SUMMARY_BYTES * sum(len(each.states) for each in summaries)
 
 
 def _graph_with(log_sums: list[float], spare: int) -> Graph:
