@@ -98,3 +98,30 @@ def test_rows_must_sum_to_one_within_the_tolerance(error, dropped):
 @pytest.mark.parametrize("task", ["map", "mmap", "sample"])
 def test_nothing_is_dropped_from_a_maximum_a_bound_or_a_sample(eager, task):
     assert "barren" not in notes(sibling_pairs(4)[0], task, variables=[0])
+
+
+@pytest.mark.parametrize("evidence", [{"part": {0, 1}}, {"alarm": 0}])
+def test_a_rare_state_that_evidence_rules_out_is_not_rounding(eager, evidence):
+    rare = _barren.TOLERANCE / 2
+    model = bk.BayesianNetwork(
+        {"load": 2, "part": 3, "alarm": 2},
+        parents={"part": ["load"], "alarm": ["part"]},
+        tables={
+            "load": [0.5, 0.5],
+            "part": [[0.3, 0.7, 0], [0.6, 0.4 - rare, rare]],
+            "alarm": [[1, 0], [1, 0], [0, 1]],
+        },
+    )
+    found = bk.infer(model, "pr", ENGINE, evidence=evidence)
+    assert found.log_z == pytest.approx(np.log1p(-rare / 2), rel=1e-6)
+
+
+def test_rounded_rows_stay_barren_when_a_parent_rules_out_a_state(eager):
+    model = bk.BayesianNetwork(
+        {"load": 2, "part": 3},
+        parents={"part": ["load"]},
+        tables={"load": [0.5, 0.5], "part": [[0.3333333, 0.6666666, 0], [0.2, 0.3, 0.5]]},
+    )
+    engine = bk.Engine(ENGINE, model, "pr")
+    engine.observe({"load": 0})
+    assert "barren" in str(engine.plan())

@@ -12,13 +12,15 @@ import attrs
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree._layout import Flags, Integers
+from beliefkit_junction_tree._layout import Flags, Floats, Integers
 from beliefkit_junction_tree._request import Request
 from beliefkit_lib_jit import kernel
 from beliefkit_lib_orders import Reduced, Tables
 
 TOLERANCE = 1e-6
 """How nearly the rows of a barren variable's table must sum to 1."""
+_ROUNDING = 1e-14
+"""The same where evidence may have taken weight from the rows."""
 _ESSENTIAL, _CONSTANT = -1, -2
 
 
@@ -30,17 +32,40 @@ class Families(NamedTuple):
     """(factors,) the barren variable of each, `_ESSENTIAL`, or `_CONSTANT` for all ones."""
 
 
-def families(tables: Tables) -> Families:
+def families(reduced: Reduced, model: bk.FactorGraph, evidence: bk.Evidence) -> Families:
+    """Those of `reduced`, which is `model` under `evidence`, or a part of that.
+
+    A row that lost a rare state still looks normalised, yet what it lacks is the chance of the
+    evidence. Only a variable with no evidence at or below it is sure to have lost nothing.
+    """
+    tables, variables = reduced.tables, reduced.variables
+    doubtful = tables.sizes < model.variables.cardinalities[variables]
+    if doubtful.any():
+        doubtful &= ~_barren_as_written(model, evidence)[variables]
+    return _families(tables, np.where(doubtful, _ROUNDING, TOLERANCE))
+
+
+def _barren_as_written(model: bk.FactorGraph, evidence: bk.Evidence) -> Flags:
+    variables, scopes = model.variables, model.scopes
+    layout = scopes.offsets, scopes.members, scopes.table_offsets
+    tables = Tables(variables.cardinalities, variables.offsets, *layout, model.log_values)
+    tolerances = np.full(len(variables), TOLERANCE)
+    tolerances[[*evidence.allowed, *evidence.likelihoods]] = -1  # No row is that close.
+    found, barren = _families(tables, tolerances), np.zeros(len(variables), bool)
+    barren[found.children[found.peeled]] = True
+    return barren
+
+
+def _families(tables: Tables, tolerances: Floats) -> Families:
     factors, variables = len(tables.scope_offsets) - 1, len(tables.sizes)
     found = Families(np.empty(factors, np.int64), np.full(factors, _ESSENTIAL))
-    peeled = _peel(tables, found, np.zeros((3, variables), np.int64))
+    peeled = _peel(tables, tolerances, found, np.zeros((3, variables), np.int64))
     return found._replace(peeled=found.peeled[:peeled])
 
 
-def relevant(reduced: Reduced, request: Request, found: Families | None = None) -> Reduced:
+def relevant(reduced: Reduced, request: Request, found: Families) -> Reduced:
     """Without the barren variables that have no descendant in the request."""
-    tables, found = reduced.tables, found or families(reduced.tables)
-    wanted = request.asked.copy()
+    tables, wanted = reduced.tables, request.asked.copy()
     wanted[list(chain(*request.joints))] = True
     needed = wanted[reduced.variables]
     _inherit(tables, found, needed.reshape(-1, 1))
@@ -79,7 +104,7 @@ def childless(tables: Tables, found: Families) -> Integers:
 
 
 @kernel(allocates=False)
-def _peel(tables: Tables, found: Families, scratch: Integers) -> int:
+def _peel(tables: Tables, tolerances: Floats, found: Families, scratch: Integers) -> int:
     """Take away the table of a variable that is in no other, while there is one. Counts them."""
     degrees, factor_sums, stack, top, peeled = scratch[0], scratch[1], scratch[2], 0, 0
     for factor in range(len(found.children)):
@@ -98,7 +123,7 @@ def _peel(tables: Tables, found: Families, scratch: Integers) -> int:
     while top:
         top -= 1
         child, factor = stack[top], factor_sums[stack[top]]
-        if degrees[child] == 1 and _sums_to_one(tables, factor, child):
+        if degrees[child] == 1 and _sums_to_one(tables, factor, child, tolerances[child]):
             found.children[factor], found.peeled[peeled], peeled = child, factor, peeled + 1
             for member in range(tables.scope_offsets[factor], tables.scope_offsets[factor + 1]):
                 variable = tables.members[member]
@@ -110,7 +135,7 @@ def _peel(tables: Tables, found: Families, scratch: Integers) -> int:
 
 
 @kernel(allocates=False)
-def _sums_to_one(tables: Tables, factor: int, variable: int) -> bool:
+def _sums_to_one(tables: Tables, factor: int, variable: int, tolerance: float) -> bool:
     member, stride = tables.scope_offsets[factor + 1] - 1, 1
     while tables.members[member] != variable:
         member, stride = member - 1, stride * tables.sizes[tables.members[member]]
@@ -121,7 +146,7 @@ def _sums_to_one(tables: Tables, factor: int, variable: int) -> bool:
             for entry in range(row, row + period, stride):
                 if tables.log_values[entry] > -np.inf:
                     total += math.exp(tables.log_values[entry])
-            if abs(total - 1) > TOLERANCE:
+            if abs(total - 1) > tolerance:
                 return False
     return True
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from beliefkit_junction_tree._barren import ancestry, childless, families, relevant
+from beliefkit_junction_tree._barren import Families, ancestry, childless, relevant
 from beliefkit_junction_tree._layout import Flags, Integers
 from beliefkit_junction_tree._request import Request
 from beliefkit_junction_tree._trees import seconds
@@ -33,16 +33,21 @@ class Part(NamedTuple):
         return seconds(self.reduced, self.request, self.order.cells)
 
 
-def divide(whole: Part, ordered: Callable[[Reduced, Request], Part], room: float) -> list[Part]:
+def divide(
+    whole: Part,
+    families: Callable[[Reduced], Families],
+    ordered: Callable[[Reduced, Request], Part],
+    room: float,
+) -> list[Part]:
     """Parts that answer the request between them, or else `whole`. It may use `room` bytes.
 
     The asked variables without an asked descendant are halved again and again, by their ancestors.
     """
     reduced, request = whole.reduced, whole.request
-    found = families(reduced.tables)
+    found = families(reduced)
     if (pruned := relevant(reduced, request, found)) is not reduced:
         whole = min(whole, ordered(pruned, request), key=lambda part: part.seconds)
-        reduced, found = pruned, families(pruned.tables)
+        reduced, found = pruned, families(pruned)
     sinks = childless(reduced.tables, found)
     sinks = sinks[request.asked[reduced.variables[sinks]]]
     too_many = len(sinks) * len(reduced.variables) > min(_MOST_ANCESTRY, room / 4)

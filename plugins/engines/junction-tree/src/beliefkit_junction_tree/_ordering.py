@@ -6,6 +6,7 @@ from collections import defaultdict
 import attrs
 import numpy as np
 
+import beliefkit as bk
 from beliefkit_junction_tree import _barren, _dividing
 from beliefkit_junction_tree._dividing import Part
 from beliefkit_junction_tree._layout import Integers
@@ -37,6 +38,8 @@ class Known:
 class Search:
     """Orders are sought for about `seconds` in all, for trees that fit in `room` bytes."""
 
+    model: bk.FactorGraph
+    evidence: bk.Evidence
     seed: int
     seconds: float
     room: float
@@ -51,7 +54,7 @@ class Search:
         """A first rough order tells whether barren variables or a longer search could pay."""
         parts = [whole := self._with_joints_that_pay(reduced, request)]
         if self.prunes and whole.seconds > WORTH_PRUNING * seconds(reduced, request, 0):
-            parts = _dividing.divide(whole, self._rough, self.room / 2)
+            parts = _dividing.divide(whole, self._families, self._rough, self.room / 2)
         parts = [self._improved(part, self.seconds / len(parts)) for part in parts]
         known = Known(
             request=request,
@@ -68,13 +71,16 @@ class Search:
             return []
         if (known.pruned and not (same and self.prunes)) or (request.joints and not same):
             return []
-        found, parts = _barren.families(reduced.tables) if known.pruned else None, []
+        found, parts = self._families(reduced) if known.pruned else None, []
         for earlier, variables in known.parts:
             asked = earlier if same else request
             smaller = _barren.relevant(reduced, asked, found) if found else reduced
             parts.append(Part(smaller, _extended(with_joints(smaller, asked), variables), asked))
         least, most = (ratio * known.seconds for ratio in _STILL_SERVES)
         return parts if least <= sum(part.seconds for part in parts) <= most else []
+
+    def _families(self, reduced: Reduced) -> _barren.Families:
+        return _barren.families(reduced, self.model, self.evidence)
 
     def _rough(self, reduced: Reduced, request: Request) -> Part:
         return self._ordered(reduced, request, 0.0, None)

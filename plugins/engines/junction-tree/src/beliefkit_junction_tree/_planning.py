@@ -91,6 +91,8 @@ def work_out(model: bk.FactorGraph, query: bk.Query, options: Options) -> Workin
     room = _forecast.usable_bytes(model, query) - fixed
     time_limit = math.inf if query.time_limit is None else query.time_limit
     search = _ordering.Search(
+        model=model,
+        evidence=query.evidence,
         seed=query.seed,
         seconds=min(options.order_seconds, time_limit / 4),
         room=room,

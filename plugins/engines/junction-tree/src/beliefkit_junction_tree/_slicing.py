@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree._barren import relevant
+from beliefkit_junction_tree._barren import families, relevant
 from beliefkit_junction_tree._layout import Floats, Integers, Scopes, connect
 from beliefkit_junction_tree._request import Request
 from beliefkit_junction_tree._trees import Planted, plant, seconds, with_joints
@@ -68,7 +68,9 @@ class Slicer:
     def reduce(self, evidence: bk.Evidence) -> Reduced:
         """What there is to solve under this evidence."""
         reduced = reduce(self.model, evidence)
-        return relevant(reduced, self.request) if self.prunes else reduced
+        if not self.prunes:
+            return reduced
+        return relevant(reduced, self.request, families(reduced, self.model, evidence))
 
     def _order(self, reduced: Reduced, start: Integers, effort: float) -> Order:
         shape, last = with_joints(reduced, self.request), self.request.last
