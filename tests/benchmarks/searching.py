@@ -28,7 +28,7 @@ def solved(name):
         # Official answers have six digits.
         assert math.isclose(log_z, case.reference["log_z"] or log_z, rel_tol=1e-5)
 
-    limits = {"memory_limit": "4GB", "time_limit": 3 * SECONDS[name]}
+    limits = {"memory_limit": "4GB", "time_limit": 2 * SECONDS[name]}
     bk.infer("spin-glass:n=8", "mar", "and-or-search")  # Loads the kernels.
     return best_cpu_seconds(solve, repeats=1)
 

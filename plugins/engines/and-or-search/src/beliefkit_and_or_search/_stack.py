@@ -53,7 +53,7 @@ class Stack(NamedTuple):
 def stack_for(net: Network, spent: Integers) -> Stack:
     """At the start of a search from the network's present state, and by its present ranks."""
     count = len(net.variables)
-    frames, waiting = np.zeros(count + 1, FRAME), np.zeros(2 * count + 1, COMPONENT)
+    frames, waiting = np.zeros(count + 1, FRAME), np.zeros(2 * count + 2, COMPONENT)
     tally = np.zeros(1, TALLY)
     root = frames[0]
     root.log_sum = root.log_weight = -np.inf
