@@ -57,6 +57,13 @@ def test_the_published_table_bears_its_claims_out(rule):
     assert rule(outcomes()).verdict == Verdict.HOLDS
 
 
+def test_some_networks_do_not_confirm_a_claim_about_all():
+    assert Verdict.OPEN not in {each.verdict for each in _claims.claims(outcomes())}
+    for claim in _claims.claims(outcomes(direct=0.5)[:-1]):
+        assert claim.verdict == Verdict.OPEN
+        assert claim.measured.endswith("Not run: Water.")
+
+
 def test_other_results_do_not():
     found = outcomes(converted=1, searches=0.5, converges=False)
     assert {rule(found).verdict for rule in RULES} == {Verdict.FAILS}
@@ -116,12 +123,13 @@ def test_quick_with_one_network(tmp_path):
     assert found.rows[0]["optimal_log_score"] == pytest.approx(math.log(0.54))
     assert found.rows[0]["optimum_from"].endswith("the reference agrees")
     assert found.claims[0].verdict == Verdict.FAILS
+    assert {each.verdict for each in found.claims[1:]} == {Verdict.OPEN}
     assert found.left_out[0].what.startswith("Barley, Diabetes")
 
 
 def test_quick_without_data(tmp_path):
     found = reproduce("mpe", tmp_path, quick=True)
-    assert found.claims[0].verdict == Verdict.UNTESTED
+    assert {each.verdict for each in found.claims} == {Verdict.UNTESTED}
     assert "--data" in found.left_out[0].remedy
     optima = {row["network"]: row["optimal_log_score"] for row in found.rows}
     assert len(optima) == 4

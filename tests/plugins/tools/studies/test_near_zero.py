@@ -13,7 +13,7 @@ from beliefkit_studies import reproduce
 from beliefkit_studies._data import DataFolder
 from beliefkit_studies._findings import Verdict
 from beliefkit_studies._near_zero import _exhibits, _measure
-from beliefkit_studies._near_zero._benchmarks import Benchmark, Family, benchmarks
+from beliefkit_studies._near_zero._benchmarks import PEDIGREES, Benchmark, Family, benchmarks
 from beliefkit_studies._near_zero._claims import claims
 from beliefkit_studies._setting import Setting
 
@@ -71,29 +71,56 @@ def test_an_instance_out_of_reach_is_listed_and_not_scored(tmp_path, monkeypatch
     assert "out of reach: spin-glass:n=9,seed=1" in next(_exhibits.unscored([measured])).what
 
 
-def verdicts(family, exact, inferred):
+def judged(benchmarks, exact, inferred):
     with np.errstate(divide="ignore"):
         found = near_zero(np.log(exact), np.log(inferred))
     analyses = {(engine, 0.05): found for engine in _measure.ENGINES}
     runs = [SimpleNamespace(reference="enumeration")]
-    measured = _measure.Measured(Benchmark("made up", family, []), runs, analyses)
-    return {claim.published: claim.verdict for claim in claims([measured])}
+    return claims([_measure.Measured(each, runs, analyses) for each in benchmarks])
+
+
+def about(words, found):
+    (claim,) = (each for each in found if words in each.published)
+    return claim
+
+
+EVERY_FAMILY = [
+    *(Benchmark(name, Family.PEDIGREE, []) for name in PEDIGREES),
+    *(Benchmark("made up", each, []) for each in (Family.GRID, Family.NOISY_OR, Family.CPCS)),
+]
 
 
 @pytest.mark.parametrize(
-    ("words", "family", "exact", "holding", "failing"),
+    ("words", "exact", "holding", "failing"),
     [
-        ("infer are sound", Family.GRID, [0, 0.3], [0, 0.2], [0, 0]),
-        ("not always sound", Family.GRID, [0.3], [0.01], [0.2]),
-        ("Without determinism", Family.CPCS, [0.01, 0.3], [0.02, 0.2], [0.02, 0.02]),
-        ("all the true zeros", Family.PEDIGREE, [0, 0.3], [0, 0.2], [1e-300, 0.3]),
-        ("too many small", Family.PEDIGREE, [0.01, 0.5], [0.01, 0.01], [0.4, 0.5]),
-        ("5 to 8 intervals", Family.PEDIGREE, [0.01, 0.33], [0.01, 0.01], [0.01, 0.3]),
-        ("by one interval", Family.NOISY_OR, [0.12], [0.13], [0.22]),
-        ("all intervals", Family.CPCS, [0.01, 0.5], [0.02, 0.48], [0.01, 0.4]),
+        ("infer are sound", [0, 0.3], [0, 0.2], [0, 0]),
+        ("not always sound", [0.3], [0.01], [0.2]),
+        ("Without determinism", [0.01, 0.3], [0.02, 0.2], [0.02, 0.02]),
+        ("all the true zeros", [0, 0.3], [0, 0.2], [1e-300, 0.3]),
+        ("5 to 8 intervals", [0.01, 0.33], [0.01, 0.01], [0.01, 0.3]),
+        ("by one interval", [0.12], [0.13], [0.22]),
+        ("all intervals", [0.01, 0.5], [0.02, 0.48], [0.01, 0.4]),
     ],
 )
-def test_verdicts_follow_the_data(words, family, exact, holding, failing):
+def test_verdicts_follow_the_data(words, exact, holding, failing):
     for inferred, expected in (holding, Verdict.HOLDS), (failing, Verdict.FAILS):
-        found = verdicts(family, exact, inferred)
-        assert [verdict for text, verdict in found.items() if words in text] == [expected]
+        assert about(words, judged(EVERY_FAMILY, exact, inferred)).verdict == expected
+
+
+def test_too_many_small_beliefs():
+    exact = [0.01] * 20 + [0.5]
+    for inferred, expected in ([0.01] * 21, Verdict.HOLDS), ([0.4] * 21, Verdict.FAILS):
+        assert about("too many small", judged(EVERY_FAMILY, exact, inferred)).verdict == expected
+
+
+@pytest.mark.parametrize("words", ["not always sound", "too many small", "Without determinism"])
+def test_a_claim_is_not_settled_without_the_networks_that_it_names(words):
+    some = [Benchmark("pedigree1", Family.PEDIGREE, []), Benchmark("made up", Family.CPCS, [])]
+    claim = about(words, judged(some, [0.01], [0.01]))
+    assert (claim.verdict, "Not run" in claim.measured) == (Verdict.OPEN, True)
+
+
+def test_an_empty_interval_has_no_error():
+    coding = [Benchmark("made up", Family.CODING, [], noise) for noise in (0.2, 0.4)]
+    claim = about("near 0.5", judged(coding, [0.01], [0.02]))
+    assert claim.measured.count("no belief is near 0.5") == 2

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
+from beliefkit_studies._numbers import listed
+
 
 class Verdict(enum.StrEnum):
     """What the data say. `OPEN`: they cannot tell. `UNTESTED`: there are none."""
@@ -31,6 +33,23 @@ class Claim:
     measured: str
     verdict: Verdict
     rule: str
+
+
+def lacking(claim: Claim, missing: Sequence[str], *, refutable: bool = True) -> Claim:
+    """A claim that also speaks of networks which were not run, so the rest cannot confirm it.
+
+    If it says only that something happens somewhere, it is not `refutable` without them either.
+    """
+    if not missing or claim.verdict == Verdict.UNTESTED:
+        return claim
+    unsettled = [Verdict.HOLDS] if refutable else [Verdict.HOLDS, Verdict.FAILS]
+    named = " or ".join(f"'{each}'" for each in unsettled)
+    return attrs.evolve(
+        claim,
+        measured=f"{claim.measured} Not run: {listed(missing)}.",
+        verdict=Verdict.OPEN if claim.verdict in unsettled else claim.verdict,
+        rule=f"{claim.rule} With networks missing, {named} becomes inconclusive.",
+    )
 
 
 @attrs.frozen

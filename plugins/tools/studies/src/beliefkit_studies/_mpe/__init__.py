@@ -15,14 +15,7 @@ def run(setting: Setting) -> Findings:
     return Findings(
         title="The most probable explanation in Bayesian networks",
         source=f"{SOURCE}, experiment 4 and Table 2.",
-        claims=[
-            _claims.bp_quality(outcomes),
-            _claims.conversion_is_to_blame(outcomes),
-            _claims.bp_is_inferior(outcomes),
-            _claims.bp_convergence(outcomes),
-            _claims.bbmb_optima(outcomes),
-            _claims.gls_optima(outcomes),
-        ],
+        claims=_claims.claims(outcomes),
         method=[
             "The networks have no evidence. Quality is the probability of the assignment found "
             "over that of the optimum. The optimum is proved by a run, or else taken from the data "

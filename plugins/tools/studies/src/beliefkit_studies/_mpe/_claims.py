@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from beliefkit_studies._findings import Claim, Verdict
+import attrs
+
+from beliefkit_studies._findings import Claim, Verdict, lacking
 from beliefkit_studies._first_report import OPTIMAL
-from beliefkit_studies._mpe._networks import Published
+from beliefkit_studies._mpe._networks import TABLE_2, Published
 from beliefkit_studies._mpe._outcomes import (
     BBMB,
     DECIMATED,
@@ -23,6 +25,19 @@ from beliefkit_studies._numbers import capitalised, listed
 FAILURE = 0.01
 """A quality below this is a failure. All that were published for BP are."""
 _NO_DATA = "None of the report's networks was run."
+
+
+def claims(outcomes: Sequence[Outcome]) -> list[Claim]:
+    """All are about the networks of Table 2, and generated ones only show the methods at work."""
+    on_bp = bp_quality, conversion_is_to_blame, bp_is_inferior, bp_convergence
+    found = {rule: rule(outcomes) for rule in (*on_bp, bbmb_optima, gls_optima)}
+    if not (run := {each.network.name for each, _ in _public(outcomes)}):
+        return [
+            attrs.evolve(each, measured=f"{_NO_DATA} {each.measured}", verdict=Verdict.UNTESTED)
+            for each in found.values()
+        ]
+    missing = [name for name in TABLE_2 if name not in run]
+    return [lacking(e, missing, refutable=rule is not bp_is_inferior) for rule, e in found.items()]
 
 
 def _failed(answer: Answer) -> bool:
@@ -46,15 +61,13 @@ def _by_majority(facts: Sequence[bool]) -> Verdict:
 
 
 def bp_quality(outcomes: Sequence[Outcome]) -> Claim:
-    public = [each for each, _ in _public(outcomes)]
-    shown = public or outcomes
     return Claim(
         published="Max-product BP on mega-nodes fails on all 13 networks: its quality is at most "
         "0.006, and 0 on five.",
-        measured=f"{'' if public else _NO_DATA + ' '}Read off its beliefs, the assignment is "
-        f"optimal on {_optima(shown, MEGA)} of {len(shown)} networks, and below {FAILURE} on "
-        f"{_names(each for each in shown if _failed(each.answers[MEGA]))}.",
-        verdict=_by_majority([_failed(each.answers[MEGA]) for each in public]),
+        measured="Read off its beliefs, the assignment is "
+        f"optimal on {_optima(outcomes, MEGA)} of {len(outcomes)} networks, and below {FAILURE} on "
+        f"{_names(each for each in outcomes if _failed(each.answers[MEGA]))}.",
+        verdict=_by_majority([_failed(each.answers[MEGA]) for each in outcomes]),
         rule=f"holds if the quality is below {FAILURE} on all of the report's networks that were "
         "run; partly if on most.",
     )
@@ -114,16 +127,16 @@ def bp_is_inferior(outcomes: Sequence[Outcome]) -> Claim:
 def bp_convergence(outcomes: Sequence[Outcome]) -> Claim:
     public = _public(outcomes)
     agreed = [e.answers[MEGA].converged == (row.bp_iterations is not None) for e, row in public]
-    steps = [e.answers[MEGA].iterations or 0 for e, _ in public if e.answers[MEGA].converged]
+    steps = [e.answers[MEGA].iterations or 0 for e in outcomes if e.answers[MEGA].converged]
     measured = (
-        f"It fails to converge on {_names(e for e, _ in public if not e.answers[MEGA].converged)}."
+        f"It fails to converge on {_names(e for e in outcomes if not e.answers[MEGA].converged)}."
     )
     if steps:
         measured += f" The other {len(steps)} take {min(steps)} to {max(steps)} iterations."
     return Claim(
         published="On mega-nodes, BP does not converge on Barley, Diabetes, Mildew and Water. The "
         "other nine take 5 to 42 iterations.",
-        measured=measured if public else _NO_DATA,
+        measured=measured,
         verdict=_by_majority(agreed),
         rule="holds if it converges, or not, as published on every network that was run; partly if "
         "on most.",

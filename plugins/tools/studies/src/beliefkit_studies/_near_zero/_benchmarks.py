@@ -27,7 +27,7 @@ class Family(enum.StrEnum):
 
 REPORTED_GRIDS = (16, 50), (16, 75), (26, 75), (26, 90)
 """The side and the percentage of determinism of the grids that the report shows."""
-_PEDIGREES = "pedigree1", "pedigree23", "pedigree37", "pedigree38"
+PEDIGREES = "pedigree1", "pedigree23", "pedigree37", "pedigree38"
 _GRIDS = "50-14-1", "75-18-1", "90-16-1", "90-20-1", "90-24-1e20", "90-26-1e40"
 _NOISY_ORS = "bn2o-30-15-150-1a", "bn2o-30-20-200-1a", "bn2o-30-25-250-1a"
 _CPCS = ("cpcs54", 10), ("cpcs360b", 20), ("cpcs360b", 30)
@@ -52,7 +52,7 @@ def benchmarks(setting: Setting) -> tuple[list[Benchmark], list[Omission]]:
     """What there is to run on, and the public networks that are not there."""
     chosen, absent = list(_generated(setting)), list[str]()
     most = 1 if setting.quick else None
-    public = {Family.PEDIGREE: _PEDIGREES, Family.GRID: _GRIDS, Family.NOISY_OR: _NOISY_ORS}
+    public = {Family.PEDIGREE: PEDIGREES, Family.GRID: _GRIDS, Family.NOISY_OR: _NOISY_ORS}
     for family, names in public.items():
         for name in names[:most]:
             if path := setting.data.network(name):

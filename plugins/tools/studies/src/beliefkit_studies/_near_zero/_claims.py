@@ -4,10 +4,17 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from beliefkit_compare import NearZero
-from beliefkit_studies._findings import Claim
+from beliefkit_studies._findings import Claim, lacking
 from beliefkit_studies._near_zero._benchmarks import Family
-from beliefkit_studies._near_zero._determinism import claims_on
-from beliefkit_studies._near_zero._judging import SMALL, claim, misplaced, precision_of, recall_of
+from beliefkit_studies._near_zero._determinism import claims_on, unseen_pedigrees
+from beliefkit_studies._near_zero._judging import (
+    SMALL,
+    absent,
+    claim,
+    misplaced,
+    precision_of,
+    recall_of,
+)
 from beliefkit_studies._near_zero._measure import AS_STORED, ENGINES, IJGP, Measured
 
 _All = Sequence[Measured]
@@ -20,8 +27,17 @@ def claims(measured: _All) -> list[Claim]:
     )
     return [
         _sound_zeros(measured),
-        _unsound_near_zero(pedigrees + grids),
-        _sound_near_zero("Without determinism (noisy-OR and CPCS), inference", noisy_ors + cpcs),
+        lacking(
+            _unsound_near_zero(pedigrees + grids),
+            unseen_pedigrees(pedigrees) + absent(measured, Family.GRID),
+            refutable=False,
+        ),
+        lacking(
+            _sound_near_zero(
+                "Without determinism (noisy-OR and CPCS), inference", noisy_ors + cpcs
+            ),
+            absent(measured, Family.NOISY_OR, Family.CPCS),
+        ),
         _sound_near_zero("On coding networks, despite their determinism, inference", coding),
         _quiet_channel(coding),
         _noisier_channels(coding),
@@ -101,17 +117,22 @@ def _quiet_channel(coding: _All) -> Claim:
     )
 
 
+def _middle_error(found: NearZero) -> float | None:
+    """The largest precision error from 0.4 to 0.6; None if no belief is there."""
+    errors = (each.precision_error for each in found.intervals if 0.4 <= each.low < 0.6)
+    return max((each for each in errors if each is not None), default=None)
+
+
 def _noisier_channels(coding: _All) -> Claim:
     found = [each.of("IBP") for each in coding]
-    middles = [
-        max(each.precision_error or 0.0 for each in own.intervals if 0.4 <= each.low < 0.6)
-        for own in found
-    ]
+    middles = list(map(_middle_error, found))
     fewer = [_extreme(low) > _extreme(high) for low, high in pairwise(found)]
-    bells = [middle > precision_of(own) for own, middle in zip(found, middles, strict=True)][1:]
+    noisier = zip(found[1:], middles[1:], strict=True)
+    bells = [middle > precision_of(own) for own, middle in noisier if middle is not None]
     said = (
         f"At noise {each.benchmark.level}, {_extreme(own):.1%} are extreme, and precision error is "
-        f"{precision_of(own):.2g} near 0 and {middle:.2g} near 0.5."
+        f"{precision_of(own):.2g} near 0"
+        + ("; no belief is near 0.5." if middle is None else f" and up to {middle:.2g} near 0.5.")
         for each, own, middle in zip(coding, found, middles, strict=True)
     )
     return claim(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from beliefkit_studies._findings import Claim
-from beliefkit_studies._near_zero._benchmarks import REPORTED_GRIDS
+from beliefkit_studies._findings import Claim, lacking
+from beliefkit_studies._near_zero._benchmarks import PEDIGREES, REPORTED_GRIDS
 from beliefkit_studies._near_zero._judging import SMALL, claim, misplaced, precision_of, recall_of
 from beliefkit_studies._near_zero._measure import ENGINES, IJGP, Measured
 
@@ -14,14 +14,21 @@ _All = Sequence[Measured]
 
 def claims_on(pedigrees: _All, grids: _All) -> list[Claim]:
     """In the report's order."""
+    unseen = unseen_pedigrees(pedigrees)
+    shapes = {(each.benchmark.side, each.benchmark.level) for each in grids}
     return [
-        _all_zeros([*pedigrees, *grids]),
-        _too_many_small(pedigrees),
-        _far_misplaced(pedigrees),
-        _better_with_bound([*pedigrees, *grids]),
-        _poor_on_grids(grids),
+        lacking(_all_zeros([*pedigrees, *grids]), unseen),
+        lacking(_too_many_small(pedigrees), unseen),
+        lacking(_far_misplaced(pedigrees), [name for name in unseen if name != "pedigree1"]),
+        lacking(_better_with_bound([*pedigrees, *grids]), unseen),
+        lacking(_poor_on_grids(grids), [str(e) for e in REPORTED_GRIDS if e not in shapes]),
         _worse_with_determinism(grids),
     ]
+
+
+def unseen_pedigrees(pedigrees: _All) -> list[str]:
+    """Those of the report that are not among these."""
+    return [name for name in PEDIGREES if all(each.name != name for each in pedigrees)]
 
 
 def _all_zeros(deterministic: _All) -> Claim:

@@ -1,10 +1,11 @@
 """What the rules for the report's statements are made of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from beliefkit_compare import NearZero
 from beliefkit_studies._findings import Claim, Verdict
-from beliefkit_studies._near_zero._measure import WIDTHS
+from beliefkit_studies._near_zero._benchmarks import Family
+from beliefkit_studies._near_zero._measure import WIDTHS, Measured
 
 SMALL = WIDTHS[0]
 """The report calls an error small if it is within the length of an interval."""
@@ -14,7 +15,14 @@ def claim(published: str, parts: Iterable[bool], measured: str, rule: str) -> Cl
     """Untested if it has no parts."""
     verdict = Verdict.of(*parts)
     said = "There were no such networks to score." if verdict == Verdict.UNTESTED else measured
-    return Claim(published=published, measured=said, verdict=verdict, rule=rule)
+    stated = f"holds if {rule}; partly if only some of that is so."
+    return Claim(published=published, measured=said, verdict=verdict, rule=stated)
+
+
+def absent(measured: Sequence[Measured], *families: Family) -> list[str]:
+    """Those of the families that have no benchmark here."""
+    present = {each.benchmark.family for each in measured}
+    return [f"any {family} network" for family in families if family not in present]
 
 
 def precision_of(found: NearZero) -> float:

@@ -1,6 +1,7 @@
 """Man-made against natural texture on blocks: does inference improve on a classifier?"""
 
 from beliefkit_studies._findings import Findings
+from beliefkit_studies._first_report import SOURCE
 from beliefkit_studies._segmentation import _exhibits
 from beliefkit_studies._segmentation._claims import claims
 from beliefkit_studies._segmentation._fields import LEAST_ERROR, NOISE_STEP, Segmenter, enough_noise
@@ -37,7 +38,7 @@ def run(setting: Setting) -> Findings:
     users = segment(setting, segmenter, own, setting.size(full=_TIME_LIMIT, quick=1.0))
     return Findings(
         title="Segmenting man-made from natural texture",
-        source="A general framework for comparing (approximate) inference algorithms, experiment 3",
+        source=f"{SOURCE}, experiment 3.",
         claims=claims(tests, without_context, larger),
         method=_method(segmenter, training, count, noise, error),
         exhibits=[

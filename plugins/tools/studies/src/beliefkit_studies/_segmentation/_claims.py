@@ -9,8 +9,8 @@ from beliefkit_studies._segmentation._measure import CLASSIFIER, Method, Rate, S
 
 _NEGLIGIBLE = 0.01
 _RULE = (
-    "each paired 95% interval lies above 0; inconclusive if none does but one reaches past "
-    f"{100 * _NEGLIGIBLE:g} point"
+    "holds if each paired 95% interval lies above 0; partly if some do; inconclusive if none does "
+    f"but one reaches past {100 * _NEGLIGIBLE:g} point."
 )
 _Scenes = Sequence[Segmented]
 
@@ -105,5 +105,6 @@ def _scaling(larger: _Scenes) -> Claim:
         f"{optimal} of {len(searches)} fields, in runs of {format_seconds(local)}. Graph cut takes "
         f"{format_seconds(cut)}, and proves it.",
         verdict=Verdict.of(optimal == len(searches), local <= cut),
-        rule="on the larger scenes GLS+ finds every optimum; it is no slower than graph cut",
+        rule="holds if on the larger scenes GLS+ finds every optimum, and is no slower than graph "
+        "cut; partly if one of the two is so.",
     )

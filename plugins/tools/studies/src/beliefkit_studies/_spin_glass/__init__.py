@@ -41,6 +41,9 @@ def run(setting: Setting) -> Findings:
             "One of the three varies at a time, around N = 5, psi = 1 and lsi = 0.1. The report "
             "calls lsi only the strength of the fields, so its scale may differ from this one. The "
             "error is the sum of squared differences from the exact marginals, over all states.",
+            "The report's sweep of lsi fixes 'N and lsi' at 5 and 0.1, which is taken for a slip, "
+            "so psi stays at 1. The three sweeps then share a point, where the published "
+            "crossovers favour BP by N and psi but GBP by lsi: they cannot all hold exactly.",
             f"As published: {few} instances a point, and each engine stops by its own rule. The "
             "report gives no such rules. Here BP is undamped and has 2,000 iterations, and Gibbs "
             "sampling has one chain of 1,000 sweeps. GBP, on the grid's faces, is damped and falls "

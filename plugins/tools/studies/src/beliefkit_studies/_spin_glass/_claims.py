@@ -112,7 +112,7 @@ def order_of_errors(trial: Trial) -> Claim:
         "depends on its number of sweeps, which was not published.",
         verdict=Verdict.of(*map(all, steps)),
         rule="holds if, as published, each engine beats the next at every such point; partly if "
-        "some do.",
+        "one of them does at every such point.",
     )
 
 
@@ -133,7 +133,7 @@ def order_of_times(trial: Trial) -> Claim:
         measured=f"Of {len(trial.points)} points, {listed(counts)}. The means are {listed(means)}.",
         verdict=Verdict.of(*(count == len(trial.points) for count in slower.values())),
         rule="holds if, as published, each engine's mean CPU time is above the next one's at every "
-        "point; partly if some are.",
+        "point; partly if one engine's is at every point.",
     )
 
 
