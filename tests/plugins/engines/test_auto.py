@@ -412,6 +412,22 @@ class TestEndingAndExplaining:
         assert least < clock.now < most
         assert "a time limit above 60 s" in result.details["advice"]
 
+    @pytest.mark.parametrize("kind", ["anytime", "uncertain"])
+    @pytest.mark.parametrize(("limit", "room"), [(600e6, 350e6), (100e6, 64e6), (1e6, 1e6)])
+    def test_an_engine_that_fills_its_memory_leaves_room_for_python(self, only, kind, limit, room):
+        given = []
+
+        def cost(model, query, options):
+            return bk.Cost(seconds=1, memory=query.memory_limit, uncertain=kind == "uncertain")
+
+        def solve(model, query, options):
+            given.append(query.memory_limit)
+            return toys.uniform(model, status="exact")
+
+        only(toys.engine("greedy", cost=cost, solve=solve, anytime=kind == "anytime"))
+        bk.infer(LAWN, memory_limit=limit)
+        assert given == [pytest.approx(room, rel=1e-4)]
+
     def test_the_advice_names_what_an_exact_answer_takes(self, only):
         only(LOOPY, exact("big", 1000, 5e9))
         advice = bk.infer(LAWN, memory_limit="4GB").details["advice"]

@@ -93,7 +93,8 @@ class Runs:
         # With the same seed, a second run would retrace the first.
         seed = (self._query.seed + self._counts[spec]) % 2**63
         limit = seconds if seconds < math.inf else None
-        query = attrs.evolve(self._query, time_limit=limit, seed=seed)
+        memory = self._roster.memory_for(plan)
+        query = attrs.evolve(self._query, time_limit=limit, memory_limit=memory, seed=seed)
         with closing(self._query.context.solve(plan, query)) as ticks:
             for tick in ticks:
                 if isinstance(tick, bk.Estimate):
