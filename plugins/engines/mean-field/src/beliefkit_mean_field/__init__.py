@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import beliefkit as bk
 
+__all__ = ["register_engines"]
+
 
 @bk.hookimpl
 def register_engines() -> Iterable[bk.EngineSpec]:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import beliefkit as bk
 
+__all__ = ["register_engines"]
+
 _MOST_PARTS = 100_000
 _SECONDS_PER_VARIABLE = 2e-4
 
