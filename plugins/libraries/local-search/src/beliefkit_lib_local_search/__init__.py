@@ -9,9 +9,9 @@
 `LocalSearch` imports numba when it is first used; the other names never do.
 """
 
-import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import beliefkit as bk
 from beliefkit_lib_local_search._forecast import SECONDS_PER_WORK, search_bytes
 
 if TYPE_CHECKING:
@@ -19,8 +19,4 @@ if TYPE_CHECKING:
 
 __all__ = ["SECONDS_PER_WORK", "LocalSearch", "search_bytes"]
 
-
-def __getattr__(name: str) -> Any:
-    if name != "LocalSearch":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{__name__}._search:{name}")
+__getattr__ = bk.lazy_exports(__name__, _search="LocalSearch")
