@@ -13,7 +13,7 @@ from beliefkit_lib_jit import kernel
 from beliefkit_lib_max_flow._graph import Graph, Indices, arcs_of, head, index, sister
 
 Unsigned = NDArray[np.uint32]
-SOURCE, FREE, SINK = 1, 0, -1
+SOURCE, FREE = 1, 0  # A node's side. The sink's is -1, so negating one tree's gives the other's.
 PAUSED, SATURATED, UNBOUNDED = range(3)
 WORK, _TIME, _NODE, _ARC, _FRONT, _BACK, _FIRST_ORPHAN, _LAST_ORPHAN = range(8)
 COUNTERS = 8

@@ -18,7 +18,7 @@ class Job:
     """What an engine wants of its mini-buckets. A pass goes along the order and back.
 
     With no `i_bound`, the largest is taken that fits the memory limit and leaves time for
-    `least_passes`, or for one if that is exact. `seconds` stands in for a missing time limit. An
+    `least_passes`, or for one if that is exact. Without a time limit it has a few seconds. An
     exact run makes `exact_passes`, and any other at most `most_passes`.
     """
 
@@ -26,7 +26,6 @@ class Job:
     least_passes: int = 1
     most_passes: int = 1
     exact_passes: int = 1
-    seconds: float = 3.0
     join_graph: bool = False
 
 

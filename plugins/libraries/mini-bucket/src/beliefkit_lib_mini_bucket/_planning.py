@@ -27,7 +27,7 @@ from beliefkit_lib_orders import Order, Reduced, find_order, given_order, reduce
 
 _SECONDS_PER_INPUT = 1e-9
 """For each cell of the mini-bucket that takes it."""
-_TIME_SHARE = 0.7
+_TIME_SHARE, _DEFAULT_SECONDS = 0.7, 3.0
 _ORDER_SHARE, _ORDER_SECONDS = 0.05, 0.1
 _EVEN_STATES = 32
 """With so many states for every variable, the order with the fewest cells is the narrowest."""
@@ -123,7 +123,7 @@ def _chosen(
         return partition(reduced, order, job.i_bound or order.width + 1)
     if job.i_bound is not None:
         return partition(reduced, _narrow_order(reduced, job, query), job.i_bound)
-    seconds = job.seconds if query.time_limit is None else _TIME_SHARE * query.time_limit
+    seconds = _DEFAULT_SECONDS if query.time_limit is None else _TIME_SHARE * query.time_limit
 
     def fits(buckets: MiniBuckets) -> bool:
         passes, cells = job.least_passes, buckets.total_cells
