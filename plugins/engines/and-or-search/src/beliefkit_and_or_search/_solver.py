@@ -45,6 +45,7 @@ class Run:
 
     def __init__(self, reduced: Reduced, wanted: NDArray[np.bool_], room: float, seed: int) -> None:
         self._net = net = network_of(reduced.tables, wanted, seed)
+        # `reduce` prunes once and for all. These two run at every branch, and can be undone.
         if not propagate(net):
             raise bk.ImpossibleEvidenceError
         drop_barren(net, 0)

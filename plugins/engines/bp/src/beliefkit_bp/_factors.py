@@ -242,6 +242,7 @@ class FactorMessages(Messages):
         beliefs, costs = self.log_beliefs(), self.layout.costs
         peaks_of(beliefs, self._graph.states)
         alive, effort = beliefs > -np.inf, sweeps * (costs.sum() + 1)
+        # lib-feasibility's search needs whole tables, and would not be guided by the messages.
         return search(
             self._graph, self._state, alive, self._variable_order, self.hard, costs, effort
         )

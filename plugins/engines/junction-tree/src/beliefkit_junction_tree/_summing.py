@@ -114,6 +114,7 @@ def _joined(slicer: Slicer, one: Answer | None, other: Answer | None) -> Answer 
 
 @contextmanager
 def _pool(slicer: Slicer, threads: int) -> Iterator[tuple[_Submit, int]]:
+    """Not a `Crew`, whose caller works too: this one must stay free to tick, as with a cluster."""
     _load_kernels()
     stop, pool = threading.Event(), ThreadPoolExecutor(threads)
     try:
