@@ -1,10 +1,12 @@
-"""Tables, sizes and JSON as the `infer` command shows them, for plugins' commands to match."""
+"""Tables, sizes, JSON and CSV as the `infer` command shows them, for plugins' commands to match."""
 
 import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from numbers import Real
+from typing import IO
 
 import numpy as np
 
@@ -44,6 +46,23 @@ def html_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> 
     body = "".join(f"<tr>{each}</tr>" for each in lines if each)
     # The classes keep a notebook from reading $...$ in a name as mathematics.
     return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+
+
+def write_csv(rows: Sequence[Mapping[str, object]], stream: IO[str]) -> None:
+    """Columns come in the order in which they first appear. No cell can run as a formula."""
+    import csv
+
+    writer = csv.DictWriter(stream, dict.fromkeys(name for row in rows for name in row))
+    writer.writeheader()
+    writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+
+
+def _inert(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text that starts like a formula."""
+    if cell is None or isinstance(cell, Real):
+        return cell
+    text = printable(str(cell))
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def format_bytes(count: float) -> str:

@@ -1,13 +1,12 @@
 """A finished comparison: its rows, and the ways to look at them."""
 
-import csv
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 
 import beliefkit as bk
-from beliefkit.display import format_seconds, printable, table, to_json
+from beliefkit.display import format_seconds, printable, table, to_json, write_csv
 from beliefkit_compare import _tables
 from beliefkit_compare._cases import PathLike
 from beliefkit_compare._metrics import MAIN_ERROR, RESOLUTION
@@ -104,11 +103,8 @@ class Comparison:
 
     def save_csv(self, path: PathLike) -> None:
         """Write one line for each run."""
-        rows = [dict(_columns(run)) for run in self]
         with bk.replacing(path) as stream:
-            writer = csv.DictWriter(stream, dict.fromkeys(name for row in rows for name in row))
-            writer.writeheader()
-            writer.writerows(rows)
+            write_csv([dict(_columns(run)) for run in self], stream)
 
     def save_report(self, path: PathLike, metric: str | None = None) -> None:
         """Write one self-contained HTML page."""
@@ -176,8 +172,4 @@ def _columns(run: Run) -> Iterator[tuple[str, object]]:
 
 
 def _cell(value: object) -> object:
-    if value is None or isinstance(value, int | float):
-        return value
-    text = printable(to_json(value) if isinstance(value, Mapping | list) else str(value))
-    # A spreadsheet would run text that starts like a formula; the apostrophe keeps it text.
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return to_json(value) if isinstance(value, Mapping | list) else value

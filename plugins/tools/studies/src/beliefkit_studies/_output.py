@@ -1,16 +1,14 @@
 """Findings as a page that needs no other file, as a spreadsheet, and as text."""
 
 import base64
-import csv
 import textwrap
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from pathlib import Path
 
 import jinja2
 
 import beliefkit as bk
-from beliefkit.display import printable
+from beliefkit.display import printable, write_csv
 from beliefkit_studies._findings import Findings, Table
 
 _TEXT_WIDTH = 100
@@ -41,19 +39,9 @@ def _render(template: str, path: Path, **values: object) -> None:
 
 
 def save_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """CSV, with the columns in the order in which they first appear."""
+    """One study's spreadsheet."""
     with bk.replacing(path) as stream:
-        writer = csv.DictWriter(stream, {name: None for row in rows for name in row})
-        writer.writeheader()
-        writer.writerows({name: _inert(each) for name, each in row.items()} for row in rows)
-
-
-def _inert(value: object) -> object:
-    """A cell that no spreadsheet takes for a formula."""
-    if value is None or isinstance(value, Real):
-        return value
-    text = printable(str(value))
-    return f"'{text}" if text.lstrip()[:1] in set("=+-@") else text
+        write_csv(rows, stream)
 
 
 def summary(findings: Findings) -> str:
