@@ -56,7 +56,9 @@ _ARGUMENTS = {
     "--states": _flag("List variables and states."),
     "--json": _flag("Print JSON."),
     "-o --output": _one(
-        "FILE", "Write .json; UAI's .MAR, .PR, .MAP or .MMAP; or, for cases, .csv.", Path
+        "FILE",
+        "Write .json; UAI's .MAR, .PR, .MAP or .MMAP; a picture such as .png; or, for cases, .csv.",
+        Path,
     ),
 }
 
