@@ -2,8 +2,6 @@
 
 from typing import TextIO
 
-import numpy as np
-
 import beliefkit as bk
 from beliefkit_format_uai.layout import read_contents, write_contents
 from beliefkit_lib_parsing import warn_of_losses
@@ -17,6 +15,5 @@ def read(source: bk.Source) -> bk.FactorGraph:
 def write(model: bk.FactorGraph | bk.BayesianNetwork, stream: TextIO) -> None:
     warn_of_losses(model, "LG")
     if isinstance(model, bk.BayesianNetwork):
-        with np.errstate(divide="ignore"):
-            model = bk.FactorGraph.from_arrays(model.scopes, np.log(model.values))
+        model = bk.FactorGraph.from_arrays(model.scopes, model.logs())
     write_contents(model, stream)
