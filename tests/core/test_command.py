@@ -146,3 +146,9 @@ def test_failures_are_one_message_and_an_exit_status(arguments, status, message)
 def test_a_name_cannot_steer_the_terminal():
     model = bk.MarkovNetwork({"\x1b[2Ja\nb": ["[bold]x"]}, {})
     assert r"\x1b[2Ja\nb  [bold]x" in str(bk.infer(model, engine="enumeration"))
+
+
+def test_json_of_many_variables_is_the_result_whole(tmp_path):
+    result = bk.infer(bk.IsingModel([0.5] * 2500, [], []), engine="variable-elimination")
+    bk.save_result(result, tmp_path / "out.json")
+    assert (tmp_path / "out.json").read_text() == bk.display.to_json(result.to_dict()) + "\n"

@@ -10,7 +10,9 @@ import beliefkit as bk
 from support import corpus, strategies
 from support.truth import assert_same_logs, joint
 
-WRITERS = [spec for spec in bk.specs(bk.FormatSpec) if spec.holds == "model" and spec.write]
+WRITERS = [
+    spec for spec in bk.specs(bk.FormatSpec) if spec.holds == "model" and spec.write and spec.read
+]
 each_writer = pytest.mark.parametrize("spec", WRITERS, ids=lambda spec: spec.name)
 pytestmark = pytest.mark.filterwarnings("ignore:.*tables are used as written")
 

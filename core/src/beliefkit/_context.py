@@ -28,6 +28,7 @@ from beliefkit._specs import Configured, ConverterSpec, EngineSpec
 from beliefkit.display import format_seconds
 
 _SMALL_ENTRIES = 100_000
+_DAY_SECONDS = 86_400
 
 
 class Context:
@@ -137,7 +138,7 @@ class Context:
     ) -> Plan | None:
         spec, model = engine.spec, route.model
         context = self if model is self.model else self._inner.get(model) or Context(model)
-        query = attrs.evolve(query, context=context, cost=None)
+        query, cost = attrs.evolve(query, context=context, cost=None), None
         try:
             with blamed_on(spec.name):
                 if spec.check and (reason := spec.check(model, query, engine.options)):
@@ -145,6 +146,9 @@ class Context:
                 cost = spec.cost(model, query, engine.options) if spec.cost else None
             require_memory(cost.memory if cost else 0, query.memory_limit)
         except (NotApplicableError, ResourceLimitError) as error:
+            futile = cost and (cost.uncertain or cost.seconds > _DAY_SECONDS)
+            if futile and isinstance(error, ResourceLimitError):
+                error.needed = None  # More memory alone would not bring an answer.
             search.refusals.append((f"as {type(model).__name__}", error.with_traceback(None)))
             return None
         if cost and query.cases > 1 and not spec.batch:

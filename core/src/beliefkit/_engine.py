@@ -21,7 +21,7 @@ from beliefkit._evidence import Evidence, Likelihoods, Observations
 from beliefkit._files import generate, is_generator, load
 from beliefkit._joints import Joint, checked_scope, factor_groups
 from beliefkit._loop import Moment, progress_bar
-from beliefkit._memory import default_memory_limit
+from beliefkit._memory import PROCESS_BYTES, default_memory_limit
 from beliefkit._models.base import Model
 from beliefkit._plans import Plan
 from beliefkit._protocol import TASKS, Query
@@ -74,6 +74,7 @@ class Engine:
             seed=_whole("the seed", seed, 0),
             threads=_whole("the number of threads", threads, 1),
             scheduler=scheduler,
+            reserved=PROCESS_BYTES,
             memory_limit=default_memory_limit()
             if memory_limit is None
             else parse_bytes(memory_limit),

@@ -79,7 +79,10 @@ class NotApplicableError(BeliefkitError):
 
 
 class ResourceLimitError(BeliefkitError):
-    """The job would need more memory than it is allowed: `needed` and `limit` bytes, if known."""
+    """The job would need more memory than it is allowed: `needed` and `limit` bytes, if known.
+
+    `needed` is None also where more memory would not be enough for an answer.
+    """
 
     exit_status = 4
 

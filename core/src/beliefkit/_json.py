@@ -1,8 +1,10 @@
 """Evidence and results as JSON."""
 
 import json
+from itertools import islice
 from typing import Any, TextIO
 
+import attrs
 import numpy as np
 
 from beliefkit._evidence import Evidence
@@ -12,6 +14,8 @@ from beliefkit._results import NUMBERS, Result
 from beliefkit._source import Source
 from beliefkit._variables import Variables
 from beliefkit.display import to_json
+
+_PIECE = 1000
 
 
 def read_evidence(source: Source, model: Model) -> Evidence:
@@ -71,7 +75,20 @@ def read_result(source: Source, model: Model) -> Estimate:
 
 
 def write_result(result: Result, stream: TextIO) -> None:
-    stream.write(to_json(result.to_dict()) + "\n")
+    """What is by variable goes out in pieces, since as dictionaries it is ten times as large."""
+    views = {key: getattr(result, key) for key in ("marginals", "assignment", "standard_errors")}
+    rest = attrs.evolve(result, marginals=None, assignment=None, standard_errors=None).to_dict()
+    for place, (key, value) in enumerate(rest.items()):
+        stream.write(f"{', ' if place else '{'}{to_json(key)}: ")
+        if (view := views.get(key)) is None:
+            stream.write(to_json(value))
+            continue
+        entries = iter(view.items())
+        stream.write(to_json(dict(islice(entries, _PIECE)))[:-1])
+        while piece := dict(islice(entries, _PIECE)):
+            stream.write(", " + to_json(piece)[1:-1])
+        stream.write("}")
+    stream.write("}\n")
 
 
 def _object(source: Source) -> dict[str, Any]:

@@ -5,6 +5,9 @@ from functools import cache
 from beliefkit._errors import ResourceLimitError
 from beliefkit.display import format_bytes
 
+PROCESS_BYTES = 250e6
+"""What Python, NumPy and numba take."""
+
 
 @cache
 def default_memory_limit() -> int:

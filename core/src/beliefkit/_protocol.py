@@ -10,6 +10,7 @@ from beliefkit._evidence import Evidence
 
 if TYPE_CHECKING:
     from beliefkit._context import Context
+    from beliefkit._models.base import Model
     from beliefkit._plans import Plan
 
 Task = Literal["mar", "pr", "map", "mmap", "sample"]
@@ -68,8 +69,18 @@ class Query:
     scheduler: str | None = None
     time_limit: float | None = None
     memory_limit: float = float("inf")
+    reserved: float = 0.0
     context: "Context | None" = None
     cost: Cost | None = None
+
+    def room(self, model: "Model") -> float:
+        """The bytes that an engine may fill, if it uses whatever it is given.
+
+        That is the limit less what is `reserved` for Python and numba, and less the model and one
+        conversion of it. A limit too small to hold for those leaves 64 MB, or the whole of itself.
+        """
+        left = self.memory_limit - self.reserved - 2 * model.size.bytes
+        return max(left, min(self.memory_limit, 64e6))
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from numbers import Real
@@ -62,7 +63,8 @@ def _inert(cell: object) -> object:
     if cell is None or isinstance(cell, Real):
         return cell
     text = printable(str(cell))
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    start = unicodedata.normalize("NFKC", text.lstrip()[:1])  # Full-width signs run as well.
+    return "'" + text if start.startswith(("=", "+", "-", "@")) else text
 
 
 def format_bytes(count: float) -> str:

@@ -12,6 +12,7 @@ from beliefkit._cli.arguments import QUESTION, command
 from beliefkit._cli.question import posed
 from beliefkit._engine import Engine
 from beliefkit._errors import NoAnswerError, UsageError, warn
+from beliefkit._lazy import lazy
 from beliefkit._registry import specs
 from beliefkit._specs import RunnerSpec
 from beliefkit.display import format_bytes, printable, table, to_json
@@ -49,8 +50,11 @@ def run(given: Namespace) -> None:
         raise NoAnswerError("interrupted before there was an answer") from None
     if output:
         _files.save_result(result, output)
-    if given.json or not output:
-        print(to_json(result.to_dict()) if given.json else result, flush=True)
+    if given.json:
+        lazy("beliefkit._json:write_result")(result, sys.stdout)
+    elif not output:
+        print(result)
+    sys.stdout.flush()
     if result.status in _CUT_SHORT:
         warn(f"{result.engine} {_CUT_SHORT[result.status]}; this is its best answer so far")
     elif output and result.status != "exact":

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import beliefkit as bk
 
+__all__: list[str] = []
+
 
 @bk.hookimpl
 def register_converters() -> Iterable[bk.ConverterSpec]:

@@ -37,7 +37,7 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: object) -> bk.Cost:
     return bk.Cost(
         startup=LOAD_SECONDS,
         seconds=LOAD_SECONDS + _SET_UP_SECONDS + reading + searching,
-        memory=max(min(likely, query.memory_limit), least),
+        memory=max(min(likely, query.room(model)), least),
         uncertain=zeros >= _FEW_ZEROS,
         notes=[
             f"a guess from a width of about {bits:.0f} bits, and zeros in {zeros:.0%} of tables"

@@ -30,7 +30,8 @@ def solve(
     wanted = np.full(len(reduced.variables), query.task == "mar")
     if query.task == "mar" and query.variables is not None:
         wanted = np.isin(reduced.variables, query.variables)
-    run = Run(reduced, wanted, query.memory_limit - fixed_bytes(model), query.seed)
+    memory = max(query.room(model), query.cost.memory if query.cost else 0)
+    run = Run(reduced, wanted, memory - fixed_bytes(model), query.seed)
     yield from ticks(run.steps(), lambda: run.tick(bounded=query.task == "pr"))
     yield bk.Estimate(
         status="exact",

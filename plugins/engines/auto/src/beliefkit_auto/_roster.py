@@ -14,7 +14,6 @@ _WORTH_A_START = 2.0
 """Forecasts err, so an engine that is late by less than this factor is started, and watched."""
 _FREE_BYTES, _GROWTH, _BYTES_PER_SECOND = 5e8, 8, 2e8
 """How far, and how fast, the model may be expanded while some engine can do without more."""
-_INTERPRETER_BYTES, _LEAST_ROOM = 250e6, 64e6
 HURRIED_SECONDS = 1.0
 _MOST_HURRIED_ITEMS = 10_000
 """A larger model takes too long to read twice."""
@@ -69,15 +68,10 @@ class Roster:
         sound = (spec for spec in self._plans if spec.exact and spec.name not in self.refusals)
         return list(filter(None, map(self._plans.get, sound)))
 
-    @property
-    def room(self) -> float:
-        """The memory for an engine that fills what it is given: the process needs the rest."""
-        limit = self.query.memory_limit
-        return max(limit - _INTERPRETER_BYTES - 2 * self.model.size.bytes, min(limit, _LEAST_ROOM))
-
     def memory_for(self, plan: bk.Plan) -> float:
         """The limit of a run. It is no less than a firm forecast that has been accepted."""
-        return max(self.room, plan.cost.memory if plan.cost and not plan.cost.uncertain else 0)
+        firm = plan.cost.memory if plan.cost and not plan.cost.uncertain else 0
+        return max(self.query.room(self.model), firm)
 
     def plan(self, spec: bk.EngineSpec, seconds: float | None = None) -> bk.Plan | None:
         """For the whole query, or for a run of so many seconds. None if the engine refuses."""
@@ -91,7 +85,7 @@ class Roster:
             query = attrs.evolve(query, time_limit=seconds)
             largest = min(largest, max(_BYTES_PER_SECOND * seconds, self._ample))
         if spec.anytime:
-            query = attrs.evolve(query, memory_limit=self.room)
+            query = attrs.evolve(query, memory_limit=query.room(self.model), reserved=0)
         try:
             plan = self.query.context.plan(spec.name, query, largest=largest)
         except bk.BeliefkitError as error:

@@ -94,7 +94,9 @@ class Runs:
         seed = (self._query.seed + self._counts[spec]) % 2**63
         limit = seconds if seconds < math.inf else None
         memory = self._roster.memory_for(plan)
-        query = attrs.evolve(self._query, time_limit=limit, memory_limit=memory, seed=seed)
+        query = attrs.evolve(
+            self._query, time_limit=limit, memory_limit=memory, reserved=0, seed=seed
+        )
         with closing(self._query.context.solve(plan, query)) as ticks:
             for tick in ticks:
                 if isinstance(tick, bk.Estimate):

@@ -54,7 +54,7 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
         return bk.Cost(seconds=fixed_seconds(model), memory=0, startup=LOAD_SECONDS)
     order = _order(reduced, query, _FIRST_SECONDS if options.i_bound is None else 0.2, None)
     first = partition(reduced, order, options.i_bound or 2)
-    spare = query.memory_limit - fixed_bytes(model)
+    spare = query.room(model) - fixed_bytes(model)
     seconds, tables = _worst_case(first, options, spare)
     return bk.Cost(
         seconds=fixed_seconds(model) + seconds,

@@ -39,7 +39,8 @@ def solve(
 class _Run:
     def __init__(self, model: bk.FactorGraph, query: bk.Query, options: Options) -> None:
         self._query, self._options = query, options
-        self._spare_bytes = query.memory_limit - fixed_bytes(model)
+        memory = max(query.room(model), query.cost.memory if query.cost else 0)
+        self._spare_bytes = memory - fixed_bytes(model)
         first = query.cost.workings if query.cost else None
         reduced = first.reduced if isinstance(first, MiniBuckets) else reduce(model, query.evidence)
         self._reduced = reduced

@@ -63,9 +63,9 @@ def checkpoints(model: bk.GridMRF, query: bk.Query) -> Checkpoints:
     )
     least = min(whole, *sparse, key=lambda each: each.messages)
     extra = memory(model, whole) - memory(model, sparse[0])
-    if extra <= MODEST_BYTES and memory(model, whole) <= query.memory_limit:
+    if extra <= MODEST_BYTES and memory(model, whole) <= query.room(model):
         return whole
-    return next((each for each in sparse if memory(model, each) <= query.memory_limit), least)
+    return next((each for each in sparse if memory(model, each) <= query.room(model)), least)
 
 
 def memory(model: bk.GridMRF, kept: Checkpoints) -> float:

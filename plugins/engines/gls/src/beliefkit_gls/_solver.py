@@ -31,7 +31,7 @@ class _Run:
         self._options = options
         self._effort = effort(model, query, options)
         self._iterations = math.inf if options.max_iterations is None else options.max_iterations
-        spare_bytes = query.memory_limit - search_bytes(model)
+        spare_bytes = max(query.room(model) - search_bytes(model), 0)
         self._reduced = reduce(model, query.evidence)
         self._search = LocalSearch(self._reduced, query.seed)
         self._starts = Starts(self._reduced, query.seed, options.start_cells, spare_bytes)

@@ -12,7 +12,6 @@ from beliefkit_junction_tree._options import Options
 from beliefkit_lib_jit import startup_seconds
 
 _SCRATCH_BYTES = 2**21
-_PROCESS_BYTES, _LEAST_BYTES = 250e6, 64e6
 _SECONDS_PER_CELL = {"mar": 4.5e-9, "pr": 1.5e-9, "map": 2e-9, "mmap": 2e-9, "sample": 2e-9}
 _SECONDS_PER_TREE, _SECONDS_PER_MEMBER, _SECONDS_PER_ENTRY = 4e-4, 1.5e-6, 8e-9
 _SECONDS_PER_DRAW = 1e-8
@@ -28,7 +27,7 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
     startup = startup_seconds()
     if _PLANNING not in sys.modules and not query.joints:
         rough = _rough_cost(model, query, startup)
-        if rough and rough.memory <= usable_bytes(model, query):
+        if rough and rough.memory <= query.room(model):
             return rough
     searched: bk.Cost = _searched_cost(model, query, options, startup)
     return searched
@@ -55,12 +54,6 @@ def fixed_seconds(model: bk.FactorGraph, query: bk.Query) -> float:
     size = model.size
     draws = query.solutions * (size.variables + size.factors) * (query.task == "sample")
     return 3e-4 + 3e-9 * size.entries + _SECONDS_PER_DRAW * draws
-
-
-def usable_bytes(model: bk.FactorGraph, query: bk.Query) -> float:
-    """The limit less the interpreter and the model, unless it is too small to hold for those."""
-    left = query.memory_limit - _PROCESS_BYTES - 2 * model.size.bytes
-    return max(left, min(query.memory_limit, _LEAST_BYTES))
 
 
 def answer_bytes(model: bk.FactorGraph, query: bk.Query) -> int:

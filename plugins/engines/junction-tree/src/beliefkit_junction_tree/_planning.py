@@ -88,7 +88,7 @@ def work_out(model: bk.FactorGraph, query: bk.Query, options: Options) -> Workin
     reduced, request = reduce(model, query.evidence), Request.of(model, query)
     memory = memories.get(query.context) if query.context else None
     fixed = _forecast.fixed_bytes(model, query)
-    room = _forecast.usable_bytes(model, query) - fixed
+    room = query.room(model) - fixed
     time_limit = math.inf if query.time_limit is None else query.time_limit
     search = _ordering.Search(
         model=model,

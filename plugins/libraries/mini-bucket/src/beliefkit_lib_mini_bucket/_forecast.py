@@ -32,7 +32,7 @@ class Job:
 def forecast(model: bk.FactorGraph, query: bk.Query, job: Job) -> bk.Cost:
     """An engine's `cost`. Its workings are for `plan`."""
     rough = rough_cost(model, query, job)
-    if rough and rough.memory <= query.memory_limit:
+    if rough and rough.memory <= query.room(model):
         return rough
     planned: bk.Cost = _planned_cost(model, query, job)
     return planned

@@ -134,7 +134,7 @@ def _chosen(
         if buckets.exact or cells * SECONDS_PER_CELL < link_seconds:
             passes = 1
         in_time = cells <= SMALL_CELLS or elimination_seconds(buckets, passes) <= seconds
-        return in_time and _memory(model, job, buckets) <= query.memory_limit
+        return in_time and _memory(model, job, buckets) <= query.room(model)
 
     effort = min(_ORDER_SHARE * seconds, 2 * _ORDER_SECONDS)
     # Told that few cells are in reach, the search spends no greedy trial on a wide graph.

@@ -86,7 +86,11 @@ def _places(model: bk.Model, edges: NDArray[Any]) -> NDArray[np.float64]:
     network: nx.Graph[int] = nx.empty_graph(count)
     network.add_edges_from(edges.tolist())
     small = 0 < count <= _MOST_NAMED and nx.is_connected(network)
-    found = nx.kamada_kawai_layout(network) if small else nx.spring_layout(network, seed=0)
+    found = (
+        nx.kamada_kawai_layout(network)
+        if small
+        else nx.spring_layout(network, iterations=30, seed=0, method="force")
+    )
     places = np.array([found[index] for index in range(count)], float).reshape(count, 2)
     places *= 0.8 * count**0.5
     return places
