@@ -8,8 +8,9 @@ from pathlib import Path
 PAGE = Path(__file__).with_name("reference.md")
 OPENING = """# Reference
 
-What the built-in plugins declare. `infer --list-engines --options` and its siblings print the same for
-what you have installed. `uv run --group test python docs/make_reference.py` writes this page.
+What the built-in plugins declare. `infer --list-engines --options` and its siblings print the same
+for what you have installed. This page is written by
+`uv run --group test python docs/make_reference.py`.
 """
 
 

@@ -20,6 +20,7 @@ SAMPLES = {
         probability (a) { table .5 5e-1; }
         probability (b | a) { /* note */ default 1, 0; ("y z") 0.2, 0.8; }""",
     "cnf": "c note\np cnf 3 2\n1 -2 0\n-1 2 3 0\n",
+    "csv": 'A title\nid;a;"b c"\n1;yes;z\n\n2;;"x"\n',
     "ergo": "2\n2 3\n0\n1 0\n/* tables */\n2\n0.4 0.6\n6\n0.1 0.2 0.7\n1 0 0\n"
     "/* names */\na b\n/* labels */\nno yes\nx y z\n",
     "ergo-evidence": "/* Evidence */\n2\n0 1\n1 2\n",
@@ -67,6 +68,8 @@ def valid_files(spec, path):
 def read(spec, path):
     if spec.holds == "model":
         return bk.load(path, format=spec.name)
+    if spec.holds == "cases":
+        return list(bk.load_cases(path, MODEL, format=spec.name))
     loaders = {"evidence": bk.load_evidence, "query": bk.load_query, "result": bk.load_solution}
     return loaders[spec.holds](path, MODEL, format=spec.name)
 

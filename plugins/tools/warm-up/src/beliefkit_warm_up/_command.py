@@ -1,4 +1,4 @@
-"""Running each engine on small models, which makes it compile what it needs."""
+"""Running each engine on sample models, which makes it compile what it needs."""
 
 import itertools
 import time
@@ -11,8 +11,9 @@ import numpy as np
 import typer
 
 import beliefkit as bk
-from beliefkit_warm_up._models import models
+from beliefkit_warm_up._models import large_models, small_models
 
+_FEW_VARIABLES = 100
 _SECONDS = 0.05
 """For each run. Compiling does not count against it."""
 
@@ -31,10 +32,10 @@ def warm_up(
     infer warm-up junction-tree bp
     """
     named = [bk.find(bk.EngineSpec, name) for name in engines or ()]
-    samples = list(models())
+    small, large = list(small_models()), list(large_models())
     for spec in named or [spec for spec in bk.engines() if not spec.on_request]:
         start = time.perf_counter()
-        answered = sum(_answers(spec, *run) for run in _runs(spec, samples))
+        answered = sum(_answers(spec, *run) for run in _runs(spec, small, large))
         seconds = bk.display.format_seconds(time.perf_counter() - start)
         print(f"{spec.name}: {'ready' if answered else 'ran on no model'} in {seconds}", flush=True)
     for runner in () if named else bk.specs(bk.RunnerSpec):
@@ -42,8 +43,11 @@ def warm_up(
             runner.warm_up()
 
 
-def _runs(spec: bk.EngineSpec, samples: list[bk.Model]) -> Iterator[tuple[bk.Model, str, Any]]:
-    return itertools.product(samples, sorted(spec.tasks), [{}, *_variants(spec.options)])
+def _runs(
+    spec: bk.EngineSpec, small: list[bk.Model], large: list[bk.Model]
+) -> Iterator[tuple[bk.Model, str, Any]]:
+    yield from itertools.product(small, sorted(spec.tasks), [{}, *_variants(spec.options)])
+    yield from itertools.product(large, [min(spec.tasks)], [{}])
 
 
 def _variants(options: type) -> Iterator[dict[str, object]]:
@@ -73,11 +77,12 @@ def _answers(spec: bk.EngineSpec, model: bk.Model, task: str, options: dict[str,
             options=options,
             variables=[0, 1] if task == "mmap" else None,
             solutions=2 if several else None,
+            threads=2,
         )
         for evidence in ({}, {2: 0}):  # A second run can build on the first.
             engine.observe(evidence)
             engine.run(_SECONDS, clock="cpu", progress=False, advise=False)
-        if spec.batch and not several:
+        if spec.batch and not several and len(model.variables) < _FEW_VARIABLES:
             engine.run_cases(np.ones((2, model.variables.offsets[-1])), expected=10**6)
         return True
     return False

@@ -1,4 +1,4 @@
-"""Small models that between them lead engines down all their paths."""
+"""Models that between them lead engines down all their paths."""
 
 from collections.abc import Iterator
 
@@ -11,13 +11,23 @@ _GENERATED = (
     "spin-glass:n=18",
     "ising:n=4,lsi=0.1",
     "potts:n=3,labels=3,lsi=1",
-    "grid:n=4",
+    "grid:n=4", "random:n=12,states=3,factors=40,zeros=0.5",
 )
+_LARGE = "spin-glass:n=40", "spin-glass:n=320", "potts:n=150,labels=8"
 _RANGES = 1.0, 1e4
 """Kernels work on plain values within the first, and need logs for the second."""
 
 
-def models() -> Iterator[bk.Model]:
+def large_models() -> Iterator[bk.Model]:
+    """For the kernels that share out work, or that only long paths and wide orders need."""
+    yield from (bk.generate(text)[0] for text in _LARGE)
+    count = 20_000
+    fields, chain = np.full(count, 1e-4), np.arange(count - 1)[:, None] + [0, 1]
+    fields[-1] = -10.0
+    yield bk.IsingModel(fields, chain, 10.0)
+
+
+def small_models() -> Iterator[bk.Model]:
     rng = np.random.default_rng(0)
     yield from (bk.generate(text)[0] for text in _GENERATED)
     ring = [(i, (i + 1) % 6) for i in range(6)]
