@@ -1,7 +1,7 @@
 """`bp` and `gibbs` on two threads against one, with default options.
 
-These are wall seconds of the whole `infer` call, set-up included, so two cores must be idle. A row
-is met only if the two answers are also the same, bit for bit.
+These are wall seconds of the whole `infer` call, set-up included, and the better of two. Both
+cores must be idle. A row is met only if the two answers are also the same, bit for bit.
 """
 
 import time
@@ -59,6 +59,7 @@ def rows():
         ("gibbs", "10,000 factors on three variables", "mar", triples, 10_000),
     ]:
         bk.infer(make(size // 5), task, engine, threads=2, time_limit=2)  # Loads the kernels.
-        (one, expected), (two, found) = (timed(make(size), task, engine, n) for n in (1, 2))
+        runs = [timed(make(size), task, engine, threads) for threads in (1, 2, 1, 2)]
+        (one, expected), (two, found) = (min(runs[first::2]) for first in (0, 1))
         met = one / two >= GAIN and found == expected
         yield Row(f"{engine}, {name}, {task}", "s", two, one, "one thread", f"ratio >= {GAIN}", met)

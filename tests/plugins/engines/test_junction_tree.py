@@ -214,6 +214,7 @@ def test_many_kinds_of_evidence_do_not_grow_memory():
             engine.observe({int(i): int(rng.integers(2)) for i in rng.permutation(25)[:4]})
             engine.run()
         gc.collect()
+        sys._clear_type_cache()  # It holds up to 4,096 of the names by which numba reads tuples.
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[2] < sizes[1] + 40 * 500

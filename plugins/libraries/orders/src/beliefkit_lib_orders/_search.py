@@ -123,6 +123,8 @@ def _search(
             break
         if work + trial.work > min(most_work, cells * _WORK_PER_CELL):
             break
+        if len(graph.neighbours) == len(graph.bits) * (len(graph.bits) - 1):
+            break  # Every order of a complete graph has the same largest bucket.
         if number == 0 and trial.fill_free:
             # Vertices that add no edge come first in every trial, so they are set aside.
             settled = trial.order[: trial.fill_free]

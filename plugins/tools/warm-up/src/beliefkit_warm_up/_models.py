@@ -11,7 +11,8 @@ _GENERATED = (
     "spin-glass:n=18",
     "ising:n=4,lsi=0.1",
     "potts:n=3,labels=3,lsi=1",
-    "grid:n=4", "random:n=12,states=3,factors=40,zeros=0.5",
+    "grid:n=4",
+    "random:n=12,states=3,factors=40,zeros=0.5",
 )
 _LARGE = "spin-glass:n=40", "spin-glass:n=320", "potts:n=150,labels=8"
 _RANGES = 1.0, 1e4
@@ -31,6 +32,9 @@ def small_models() -> Iterator[bk.Model]:
     rng = np.random.default_rng(0)
     yield from (bk.generate(text)[0] for text in _GENERATED)
     ring = [(i, (i + 1) % 6) for i in range(6)]
+    # It has no solution, and only a search can tell.
+    unequal = [[-np.inf, 0.0], [0.0, -np.inf]]
+    yield bk.PairwiseMRF(np.zeros((3, 2)), [(0, 1), (1, 2), (0, 2)], unequal)
     for spread in _RANGES:
         yield bk.IsingModel(spread * rng.normal(size=6), ring, spread * rng.normal(size=6))
         tables = [spread * rng.normal(size=(3, 3)) for _ in ring]
