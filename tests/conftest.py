@@ -1,4 +1,5 @@
 import os
+import signal
 
 # Tests run side by side, so each keeps to one core. This must come before NumPy's import.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -8,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 import beliefkit as bk
 
+# A shell starts a background job with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 pytest.register_assert_rewrite("support")
 settings.register_profile(
     "seeded",
