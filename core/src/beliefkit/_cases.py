@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from beliefkit._arrays import Floats, Integers
 from beliefkit._errors import (
+    IMPOSSIBLE_EVIDENCE,
     BeliefkitError,
     EngineError,
     ImpossibleEvidenceError,
@@ -90,8 +91,7 @@ def completed(
     assert answers.engine is not None
     pending = np.flatnonzero(~answers.status.astype(bool))
     for case in np.flatnonzero((total == -np.inf) & (answers.status == "exact")).tolist():
-        cause = "the evidence has probability zero under the model"
-        answers.errors[case] = ImpossibleEvidenceError(cause)
+        answers.errors[case] = ImpossibleEvidenceError(IMPOSSIBLE_EVIDENCE)
     for twins in _alike(weights, pending):
         try:
             result = run(_evidence(weights[twins[0]], variables))

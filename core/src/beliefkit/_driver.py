@@ -12,6 +12,7 @@ from beliefkit._cases import Answers, completed
 from beliefkit._clock import Clock, ClockKind, off_clock
 from beliefkit._context import Context
 from beliefkit._errors import (
+    IMPOSSIBLE_EVIDENCE,
     BeliefkitError,
     ImpossibleEvidenceError,
     NotApplicableError,
@@ -136,7 +137,7 @@ class Driver:
         try:
             yield
         except ImpossibleEvidenceError as error:
-            cause = "the evidence has probability zero under the model"
+            cause = IMPOSSIBLE_EVIDENCE
             if not query.evidence:
                 cause = (
                     "every assignment has weight zero (Z = 0): the model defines no distribution"

@@ -67,6 +67,11 @@ def _inert(cell: object) -> object:
     return "'" + text if start.startswith(("=", "+", "-", "@")) else text
 
 
+def counted(count: int, noun: str) -> str:
+    """A number of things, such as `1 case` or `2,000 cases`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def format_bytes(count: float) -> str:
     """A size such as `4.2 GB`."""
     for unit in ("B", "kB", "MB", "GB", "TB"):

@@ -12,7 +12,6 @@ from beliefkit._cli.arguments import QUESTION, command
 from beliefkit._cli.question import posed
 from beliefkit._engine import Engine
 from beliefkit._errors import NoAnswerError, UsageError, warn
-from beliefkit._lazy import lazy
 from beliefkit._registry import specs
 from beliefkit._specs import RunnerSpec
 from beliefkit.display import format_bytes, printable, table, to_json
@@ -51,7 +50,9 @@ def run(given: Namespace) -> None:
     if output:
         _files.save_result(result, output)
     if given.json:
-        lazy("beliefkit._json:write_result")(result, sys.stdout)
+        from beliefkit._json import write_result
+
+        write_result(result, sys.stdout)
     elif not output:
         print(result)
     sys.stdout.flush()

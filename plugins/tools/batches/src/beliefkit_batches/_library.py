@@ -5,9 +5,10 @@ from os import PathLike
 from typing import Any
 
 import beliefkit as bk
+from beliefkit.display import counted
 from beliefkit_batches._batch import Batch, concatenated
 from beliefkit_batches._cells import Integers
-from beliefkit_batches._stream import Stream, Tally, counted
+from beliefkit_batches._stream import Stream, Tally
 
 
 def stream_cases(

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import beliefkit as bk
+from beliefkit.display import counted
 from beliefkit_batches._answers import OWN_THREADS, Answerer
 from beliefkit_batches._batch import FAILURES, Batch, Question
 from beliefkit_batches._cells import Floats, Integers
@@ -117,10 +118,6 @@ class Tally:
         return (
             counted(self.statuses.total(), "case") + (kinds and f": {kinds}") + self._first_failure
         )
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 @contextmanager

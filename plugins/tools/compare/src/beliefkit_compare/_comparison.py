@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 import beliefkit as bk
-from beliefkit.display import format_seconds, printable, table, to_json, write_csv
+from beliefkit.display import counted, format_seconds, printable, table, to_json, write_csv
 from beliefkit_compare import _tables
 from beliefkit_compare._cases import PathLike
 from beliefkit_compare._metrics import MAIN_ERROR, RESOLUTION
@@ -126,12 +126,12 @@ class Comparison:
         return runs
 
     def _headline(self) -> str:
-        models = _tables.counted(len({run.model for run in self}), "model")
-        repeats = _tables.counted(len({run.repeat for run in self}), "repeat")
+        models = counted(len({run.model for run in self}), "model")
+        repeats = counted(len({run.repeat for run in self}), "repeat")
         budget = f"{format_seconds(self.time_limit)} of CPU time a run"
         if timed := ", ".join(dict.fromkeys(run.engine for run in self if run.clock == "wall")):
             budget += f" (wall time for {printable(timed)})"
-        threads = _tables.counted(self.threads, "thread")
+        threads = counted(self.threads, "thread")
         return f"Task {self.task}, {models}, {repeats}; at most {budget}, on {threads}"
 
 

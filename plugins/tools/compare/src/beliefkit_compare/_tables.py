@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import attrs
 
-from beliefkit.display import format_seconds
+from beliefkit.display import counted, format_seconds
 from beliefkit_compare._near_zero import WIDTH, NearZero
 from beliefkit_compare._ranking import Mean, Standing
 from beliefkit_compare._runs import Run
@@ -32,10 +32,6 @@ class Table:
 
 def number(value: float | None, digits: int = 3) -> str:
     return "-" if value is None else f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def grouped(runs: Iterable[Run], key: Callable[[Run], object]) -> list[list[Run]]:
