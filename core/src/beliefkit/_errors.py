@@ -1,6 +1,5 @@
 """Everything that beliefkit raises or warns on purpose."""
 
-import difflib
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -31,6 +30,8 @@ class UnknownNameError(BeliefkitError, KeyError):
     @classmethod
     def among(cls, kind: str, name: object, valid: Iterable[str], *, of: str = "") -> Self:
         """The error for `name`, with the nearest of the `valid` names."""
+        import difflib
+
         names = list(dict.fromkeys(islice(valid, _MOST_NAMES_COMPARED)))
         folded = {each.casefold(): each for each in names}
         close = difflib.get_close_matches(str(name).casefold(), folded, cutoff=0.6)
