@@ -60,3 +60,74 @@ def test_a_case_is_not_taken_for_the_header_of_numbered_variables(files):
 )
 def test_a_bad_table_is_refused(tables, text, line, cause):
     tables.assert_refused(text, line, cause)
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Target:,rain,\n",
+        "Query,rain,grass\n",
+        "id,rain,grass,were recorded\n",
+        "Survey,rain,2024,draft\n",
+        "rain\n",
+        "rain;grass;id;x\n",
+    ],
+)
+def test_a_title_may_name_variables(tables, title):
+    assert tables.load(title + CLEAN) == ROWS
+    assert tables.load(title + "grass\nwet\n") == [["grass"], ["wet"]]
+
+
+def test_a_repeated_header_or_a_name_in_a_case_drops_no_case(tables):
+    for text in "rain,grass\nno,\nrain,grass\n" + "no,wet\n" * 9, "id,rain\ngrass,NA\n,NA\n":
+        assert tables.load(text) == [line.split(",") for line in text.splitlines()]
+
+
+def test_a_title_with_states_under_it_is_skipped_with_a_warning(tables):
+    with pytest.warns(bk.BeliefkitWarning, match="line 3 is taken for the header, but line 1"):
+        assert tables.load("Target,rain\nState,yes\n" + CLEAN) == ROWS
+
+
+@pytest.fixture
+def numbered(files):
+    return files(".csv", lambda path: list(bk.load_cases(path, bk.FactorGraph([2] * 8, []))))
+
+
+@pytest.mark.parametrize("title", ["", "2024,5\n", "2024,5,\n", "Run,5\n", "5;2\n"])
+@pytest.mark.parametrize("header", ["0,2,7", "id,2,7", "0.0,2.0,7.0"])
+def test_a_title_of_numbers_is_not_the_header(numbered, title, header):
+    text = header + "\n0,1,\n1,0,1\n,1,0\n"
+    assert numbered.load(title + text) == [line.split(",") for line in text.splitlines()]
+
+
+def test_a_title_that_is_a_narrower_header_is_skipped_with_a_warning(numbered):
+    with pytest.warns(bk.BeliefkitWarning, match="line 2 is taken for the header, but line 1"):
+        assert numbered.load("3,5\n0,2,7\n1,0,1\n") == [["0", "2", "7"], ["1", "0", "1"]]
+
+
+def test_numeric_ids_and_bad_cases_leave_the_header_alone(numbered):
+    for text in "id,5\n1,0\n2,1\n3,1\n", "3,5\n0,1\n1,0\n" + "NA,0\n1,NA\n" * 20 + "0,1\n1,0\n":
+        assert numbered.load(text) == [line.split(",") for line in text.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("2024,5\n0,1\n1,0\n", "either this line or line 2"),
+        ("2024,5\n\nid,1\na,0\n", "either this line or line 3"),
+        ("2024,5,1\n3,4\n0,1\n", "either this line or line 2"),
+        ("3,5\n0,2\n1,0\n", "either this line or line 2"),
+        ("Run,5\nid,1\n1,0\n", "either this line or line 2"),
+        ("Run,5\nname,1,x\na,0,b\n", "either this line or line 2"),
+        ("Survey,spring\n0,2\n1,0\n", "line 2 reads as a case"),
+        ("0,1,1\n1,0,0\n", "line 1 reads as a case"),
+        ("0,-1,1\n1,0,0\n", "line 1 reads as a case"),
+    ],
+)
+def test_numbers_that_could_be_a_header_or_not_are_refused(numbered, text, cause):
+    numbered.assert_refused(text, 1, cause)
+
+
+def test_a_first_case_that_could_be_the_header_gets_a_warning(numbered):
+    with pytest.warns(bk.BeliefkitWarning, match="line 1 is taken for the header, but line 2"):
+        assert numbered.load("group,5\n0,1\n1,0\n")[0] == ["group", "5"]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 import beliefkit as bk
 from beliefkit_batches._answers import joined
 from beliefkit_batches._cells import Floats, is_missing
-from beliefkit_batches._names import folded
 from beliefkit_batches._tables import Column
+from beliefkit_format_csv.spelling import folded
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
-from beliefkit_batches._names import Names, folded, number
+from beliefkit_batches._names import Names
+from beliefkit_format_csv.spelling import UNOBSERVED, folded, number
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = Literal["indices", "names"] | None
 """What a number in a cell is. None: either, where only one could be meant."""
-_UNOBSERVED = {"", "?", "*"}
 _MISSING = {"na", "n/a", "#n/a", "nan", "none", "null", "-"}
 _YES = {"true", "t", "yes", "y", "on", "present", "positive"}
 _NO = {"false", "no", "off", "absent", "negative", "none"}
@@ -87,7 +87,7 @@ class States:
             return None
         if self.names.find(text) is not None:
             return self._set([text])
-        if text.strip() in _UNOBSERVED:
+        if text.strip() in UNOBSERVED:
             return None
         parts = text.split("|")
         if all(":" in part and self.names.find(part) is None for part in parts):

@@ -10,8 +10,9 @@ from typing import Any
 
 import beliefkit as bk
 from beliefkit_batches._cells import States, is_empty
-from beliefkit_batches._names import Names, folded, number
+from beliefkit_batches._names import Names
 from beliefkit_batches._tables import Column
+from beliefkit_format_csv.spelling import folded, number
 
 _ALIKE = 0.75
 _MOST_COMPARISONS = 200_000

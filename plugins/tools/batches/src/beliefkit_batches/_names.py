@@ -1,27 +1,10 @@
-"""Names as people and spreadsheets write them."""
+"""Finding the variable or the state that a cell means."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from decimal import Decimal
 
 import beliefkit as bk
-
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,4})?", re.ASCII)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-
-
-def number(text: str) -> Decimal | None:
-    """What a numeral stands for, with a decimal point or a decimal comma."""
-    if not NUMBER.fullmatch(text := text.strip()):
-        return None
-    return None if _THOUSANDS.fullmatch(text) else Decimal(text.replace(",", "."))
-
-
-def folded(text: str) -> str:
-    """Without padding, letter case, or the apostrophe that keeps a spreadsheet's cell text."""
-    return unicodedata.normalize("NFKC", text).strip().removeprefix("'").casefold()
+from beliefkit_format_csv.spelling import folded, number
 
 
 class Names:

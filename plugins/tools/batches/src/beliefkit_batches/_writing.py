@@ -9,8 +9,8 @@ from typing import Any
 import beliefkit as bk
 from beliefkit_batches._batch import Batch, columns, probabilities
 from beliefkit_batches._cells import Floats
-from beliefkit_batches._names import NUMBER
 from beliefkit_batches._stream import Stream
+from beliefkit_format_csv.spelling import NUMBER
 from beliefkit_lib_jit import startup_seconds
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
