@@ -198,6 +198,12 @@ def transposing(model, query, options):
     return attrs.evolve(honest(flipped, query), status="completed")
 
 
+def sorting_scopes(model, query, options):
+    tables = [(sorted(scope), model.log_table(factor)) for factor, scope in enumerate(model.scopes)]
+    misread = bk.FactorGraph(model.variables, tables, model.log_constant)
+    return attrs.evolve(honest(misread, query), status="completed")
+
+
 def without_constant(model, query, options):
     return bk.Estimate(status="completed", log_z=honest(model, query).log_z - model.log_constant)
 
@@ -270,12 +276,13 @@ FAULTS = {
         "must include the model's log_constant once",
     ),
     **{
-        f"transposed {task}": (
-            only(task, transposing, accepts=[bk.FactorGraph], exact=False),
+        f"{solve.__name__} {task}": (
+            only(task, solve, accepts=[bk.FactorGraph], exact=False),
             "tables and constant",
             "is a table transposed",
         )
-        for task in ("mar", "map", "sample")
+        for solve in (transposing, sorting_scopes)
+        for task in ("mar", "pr", "map", "sample")
     },
     "sets ignored": (
         misread("mar", exact=False, evidence=without_sets),
@@ -412,6 +419,35 @@ def test_a_fault_is_found(fault, offer):
         check()
     if name != "declaration":
         assert re.search(r"\nmodel: .+\nquery: task='\w+'", str(failure.value))
+
+
+def each_table(reduce):
+    def estimate(model, rng):
+        tables = map(model.log_table, range(len(model.scopes)))
+        return model.log_constant + sum(map(reduce, tables)) + len(model.variables) * math.log(2)
+
+    return estimate
+
+
+CRUDE = {
+    "the first assignment": lambda model, rng: model.log_weight(np.zeros(8, int)),
+    "one random assignment": lambda model, rng: model.log_weight(rng.integers(2, size=8)),
+    "each table's largest entry": each_table(np.max),
+    "each table's mean": each_table(np.mean),
+    "noise": lambda model, rng: honest(model, bk.Query(task="pr")).log_z + rng.uniform(-9, 9),
+}
+
+
+@pytest.mark.parametrize("estimate", CRUDE)
+def test_a_crude_log_z_is_not_taken_for_transposed_tables(estimate, offer):
+    rng = np.random.default_rng(0)
+
+    def solve(model, query, options):
+        return bk.Estimate(status="completed", log_z=CRUDE[estimate](model, rng))
+
+    offer(attrs.evolve(HONEST, **only("pr", solve, accepts=[bk.FactorGraph], exact=False)))
+    (check,) = [each for each in checks("suspect") if each.name == "tables and constant"]
+    assert check.outcome().verdict == "passed"
 
 
 def test_ctrl_c_ends_the_checks_and_is_no_verdict(offer):

@@ -15,7 +15,7 @@ from beliefkit_kit._batches import check_batch
 from beliefkit_kit._claims import EVERY_CLAIM, Judge, hold
 from beliefkit_kit._examples import HOW_TO_SUPPLY, Stock
 from beliefkit_kit._oracle import Example, shown, summed_to
-from beliefkit_kit._reading import plain_example, reading
+from beliefkit_kit._reading import check_reading
 from beliefkit_kit._repeating import check_seeds, check_time_limit
 from beliefkit_kit._trials import Question, Subject, Trial
 from beliefkit_kit._verdicts import BrokenPromiseError, Named, require
@@ -31,7 +31,7 @@ def engine_checks(spec: bk.EngineSpec, options: dict[str, str], stock: Stock) ->
         yield f"answers {task}", partial(suite.answers, task)
         yield f"exact {task}", partial(suite.exactness, task)
     yield "bounds", partial(suite.judge, _claims.bounds, "it gave no bound")
-    yield "tables and constant", suite.reads_model
+    yield "tables and constant", partial(check_reading, suite.subject, suite.tasks)
     yield "evidence", suite.evidence
     yield "changed evidence", suite.changed_evidence
     yield "impossible evidence", suite.impossible_evidence
@@ -108,10 +108,6 @@ class _Suite:
 
     def exactness(self, task: str) -> None:
         hold([_claims.exactness], self.trials(task), "no answer had the status exact")
-
-    def reads_model(self) -> None:
-        trials = [self.subject.ask(Question(plain_example(), task)) for task in self.tasks]
-        hold([reading], trials, "it gave neither log Z nor all states of a binary chain")
 
     def evidence(self) -> None:
         self.judge(_claims.evidence, _REFUSED)
