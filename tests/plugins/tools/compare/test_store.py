@@ -2,6 +2,7 @@
 
 import json
 import math
+import platform
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -19,6 +20,7 @@ from beliefkit_compare._versions import digest
 from support.command import INFER, infer_json
 
 VERSION_1 = Path(__file__).with_name("store_version_1.sql")
+FIRST_RELEASE = Path(__file__).with_name("store_first_release.sql")
 
 
 @pytest.fixture(autouse=True)
@@ -54,8 +56,15 @@ def test_a_killed_comparison_resumes(environment):
 
     about = next(Path("site").glob("*/METADATA"))
     about.write_text(about.read_text().replace("Version: 1.0", "Version: 1.1"))
-    infer_json(*arguments, env=environment)
+    kept = infer_json(*arguments, "--any-version", env=environment)["runs"]
+    assert [(run["metrics"], run["versions"]) for run in kept] == [
+        (run["metrics"], run["versions"]) for run in runs
+    ]
+    assert len(logged(Path("log"))) == 7
+    again = subprocess.run([*INFER, *arguments], env=environment, capture_output=True, text=True)
+    assert again.stderr.count("--any-version") == 1
     assert len(logged(Path("log"))) == 7 + 6
+    assert len(select("SELECT * FROM runs")) == 6 + 6
 
 
 def test_stored_rows_come_back_the_same_and_failures_are_retried_only_on_request():
@@ -84,6 +93,7 @@ def test_any_change_is_run_afresh():
         Case(model, reference=bk.Estimate(log_marginals=np.zeros(4))),
     ]
     first = {"engines": "fixed:log=log", "reference": "none", "store": "runs.db"}
+    first["any_version"] = True  # So neither the key nor the looser search may find another run.
     compare(cases, **first)
     assert len(logged(Path("log"))) == 6
     changes = [
@@ -109,10 +119,11 @@ def test_the_hash_ignores_what_a_model_has_cached():
 
 def test_a_store_of_version_1_opens_whole():
     execute(VERSION_1.read_text())
+    columns = "key, model, model_hash, task, engine, options, seed, settings"
     with closing(Store("runs.db")) as store:
         truth, answer, failure = (
-            store.get(Entry(**{field.name: row[field.name] for field in Entry.__attrs_attrs__}))
-            for row in select("SELECT * FROM truths UNION ALL SELECT * FROM runs")
+            store.get(Entry(**row))
+            for row in select(f"SELECT {columns} FROM truths UNION ALL SELECT {columns} FROM runs")
         )
     assert np.exp(truth.log_marginals) == pytest.approx([0.2, 0.8])
     assert (answer.status, answer.route) == ("completed", ["FactorGraph"])
@@ -120,6 +131,43 @@ def test_a_store_of_version_1_opens_whole():
     assert (failure.status, "on purpose" in failure.reason) == ("failed", True)
     compare(coins(0.5), "fixed", reference="none", store="runs.db")
     assert len(select("SELECT * FROM runs")) == 3
+
+
+def compared_as_in_the_first_release(engine="fixed:log=log,p=0.25", **arguments):
+    """A model of every representation, and evidence of every kind."""
+    nodes, edges, table = [[0, 1], [2, 0]], [(0, 1)], [[0.5, 0.5], [0.25, 0.75]]
+    names = {"a": ["no", "yes"], "b": 2}
+    network = bk.BayesianNetwork(names, {"b": ["a"]}, {"a": [0.5, 0.5], "b": table})
+    evidence = bk.Evidence.of(network.variables, {"a": {0, 1}, "b": 1}, {"a": [2, 1]})
+    models = [
+        Case(network, evidence=evidence, query=["a"], reference="auto"),
+        bk.MarkovNetwork(names, [(["a", "b"], table)]),
+        bk.FactorGraph(names, [(["b", "a"], table)], 1.5),
+        bk.PairwiseMRF(nodes, edges, [table]),
+        bk.PottsModel(nodes, edges, [1]),
+        bk.IsingModel([0, 1], edges, [1], 2),
+        bk.GridMRF([nodes], 0.5, "linear", 1),
+    ]
+    usual = {"reference": "none", "memory_limit": "1GB", "store": "runs.db"}
+    return compare(models, engine, **usual, **arguments)
+
+
+def test_the_first_release_s_runs_are_reported_after_any_upgrade(monkeypatch):
+    """If this fails, a model's digest or a run's settings have changed, and old runs are lost."""
+    execute(FIRST_RELEASE.read_text())
+    # As if the option `gate_from` had been added since.
+    execute("UPDATE runs SET options = json_remove(options, '$.gate_from')")
+    monkeypatch.setattr(platform, "python_version", lambda: "4.0.0")
+    found = compared_as_in_the_first_release(any_version=True)
+    assert not Path("log").exists()
+    assert len(select("SELECT key FROM truths UNION ALL SELECT key FROM runs")) == 1 + 7
+    assert {run.status for run in found} == {"completed"}
+    assert found[0].metrics.max_error == pytest.approx(0.75 / (2 * 0.5 + 0.75) - 0.25)
+    found.save_report("report.html")
+    assert "numpy 2.4.6" in Path("report.html").read_text()
+
+    compared_as_in_the_first_release("fixed:log=log,p=0.25,gate-from=1", any_version=True)
+    assert len(logged(Path("log"))) == 7
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,9 @@ def compare(
         bool,
         typer.Option("--retry-failed", help="Repeat the store's failed runs and ground truths."),
     ] = False,
+    any_version: Annotated[
+        bool, typer.Option("--any-version", help="Use stored runs from before an upgrade too.")
+    ] = False,
     rank_by: Annotated[
         str | None, _flag("--rank-by", "ERROR", "Such as kl.  [default: by task; sse for mar]")
     ] = None,
@@ -69,9 +72,10 @@ def compare(
     """Rank engines on the same models, with the same CPU time.
 
     \b
-    infer compare spin-glass:n=9
-    infer compare spin-glass:n=3..9 -e bp -e bp:damping=0.5 --repeats 10 --report bp.html
-    infer compare *.uai --task map --time-limit 60 --workers 8 --store runs.db
+    Examples:
+      infer compare spin-glass:n=9
+      infer compare spin-glass:n=3..9 -e bp -e bp:damping=0.5 --repeats 10 --report bp.html
+      infer compare *.uai --task map --time-limit 60 --workers 8 --store runs.db
     """
     if query and variables:
         raise bk.UsageError("give --query or --variable, not both")
@@ -98,6 +102,7 @@ def compare(
             scheduler=scheduler,
             store=store,
             retry_failed=retry_failed,
+            any_version=any_version,
         )
     except KeyboardInterrupt:
         advice = "the same command resumes it" if store else "with --store it could have resumed"

@@ -47,6 +47,7 @@ def compare(
     scheduler: str | None = None,
     store: PathLike | None = None,
     retry_failed: bool = False,
+    any_version: bool = False,
     progress: bool | None = None,
 ) -> Comparison:
     """Run each engine on each model `repeats` times, with `time_limit` seconds of CPU a run.
@@ -98,7 +99,11 @@ def compare(
         stack.callback(backend.close)
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         runner = Runner(
-            settings=settings, perform=backend.run, store=kept, retry_failed=retry_failed
+            settings=settings,
+            perform=backend.run,
+            store=kept,
+            retry_failed=retry_failed,
+            any_version=any_version,
         )
         runs = run_all(loaded, runner, pool, slots, stack.enter_context(_bar(total, progress)))
     return Comparison(runs, task=task, time_limit=settings.time_limit, threads=settings.threads)

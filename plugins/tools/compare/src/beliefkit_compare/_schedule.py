@@ -44,6 +44,8 @@ class Runner:
     perform: Callable[[Job], Outcome]
     store: Store | None
     retry_failed: bool
+    any_version: bool
+    _warned: bool = attrs.field(default=False, init=False)
     _exact_answers: dict[str, list[Outcome]] = attrs.field(factory=dict, init=False)
     _locks: dict[str, threading.Lock] = attrs.field(factory=dict, init=False)
 
@@ -135,13 +137,22 @@ class Runner:
         if not self.store:
             return self.perform(job)
         entry = _entry(problem, job)
-        outcome = self.store.get(entry)
+        outcome = self.store.get(entry) or self._outdated(self.store, entry)
         unlucky = ("failed",) if job.engine else ("failed", "skipped")
         if outcome is None or (self.retry_failed and outcome.status in unlucky):
             outcome = self.perform(job)
             if not outcome.lost:
                 self.store.put(entry, outcome)
         return outcome
+
+    def _outdated(self, store: Store, entry: Entry) -> Outcome | None:
+        if self.any_version:
+            return store.of_any_version(entry)
+        if entry.engine and not self._warned and store.of_any_version(entry):
+            self._warned = True
+            advice = "`infer compare --any-version` takes them as they are"
+            bk.warn(f"runs that other versions of the code stored are being done again; {advice}")
+        return None
 
 
 def _clock(engine: str) -> Clock:
@@ -173,6 +184,7 @@ def _entry(problem: Problem, job: Job) -> Entry:
         options=options,
         seed=job.seed,
         settings=settings,
+        given=[each.replace("-", "_") for each in bk.split_options(job.engine or "")[1]],
     )
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,10 @@ _ARRAYS = {"log_marginals": "<f8", "assignment": "<i8"}
 
 @attrs.frozen(kw_only=True)
 class Entry:
-    """What a job is filed under. `engine` is None for ground truth."""
+    """What a job is filed under. `engine` is None for ground truth.
+
+    The `key` covers the versions of the code too. `given` names the options that the user set.
+    """
 
     key: str
     model: str
@@ -51,10 +54,16 @@ class Entry:
     options: Mapping[str, Any]
     seed: int
     settings: Mapping[str, Any]
+    given: Collection[str] = ()
 
     @property
     def table(self) -> str:
         return "runs" if self.engine else "truths"
+
+    def is_like(self, options: Mapping[str, Any], settings: Mapping[str, Any]) -> bool:
+        """Whether these stored values are its own, but for options that have been added since."""
+        own = {name: self.options[name] for name in self.options.keys() & {*options, *self.given}}
+        return bool(json.loads(to_json([own, self.settings])) == [options, settings])
 
 
 class Store:
@@ -88,10 +97,23 @@ class Store:
                 fields[name] = None if blob is None else np.frombuffer(blob, kind)
             return Outcome(**fields)
 
+    def of_any_version(self, entry: Entry) -> Outcome | None:
+        """The latest outcome of the same job, whichever versions of the code made it."""
+        query = (
+            f"SELECT key, options, settings FROM {entry.table} "
+            "WHERE model_hash = ? AND seed = ? AND task = ? AND engine IS ? ORDER BY rowid DESC"
+        )
+        with self._using():
+            wanted = entry.model_hash, entry.seed, entry.task, entry.engine
+            rows = self._database.execute(query, wanted).fetchall()
+            keys = [key for key, *texts in rows if entry.is_like(*map(json.loads, texts))]
+        return self.get(attrs.evolve(entry, key=keys[0])) if keys else None
+
     def put(self, entry: Entry, outcome: Outcome) -> None:
         """File an outcome, for good."""
         fields = attrs.asdict(outcome, recurse=False)
         row = attrs.asdict(entry, recurse=False) | {"status": outcome.status}
+        del row["given"]
         for name, kind in _ARRAYS.items():
             array = fields.pop(name)
             row[name] = None if array is None else array.astype(kind).tobytes()
@@ -124,6 +146,8 @@ class Store:
         elif version > SCHEMA_VERSION:
             cause = f"the store has schema version {version}, newer than {SCHEMA_VERSION}"
             raise bk.FormatError(f"{cause}; upgrade beliefkit-compare to use it", self._path)
+        for table in "runs", "truths":
+            execute(f"CREATE INDEX IF NOT EXISTS {table}_by_model ON {table} (model_hash, seed)")
         execute("COMMIT")
         # A commit then outlives this process without waiting for the disk, and a power cut can
         # lose the last few but cannot damage the file.

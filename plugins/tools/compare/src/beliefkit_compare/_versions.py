@@ -58,11 +58,13 @@ def digest(value: object) -> str:
 
 
 def _parts(value: object) -> Iterator[bytes]:
+    """Stores are searched by these bytes, so they must be the same in every release."""
+    value = value.item() if isinstance(value, np.generic) else value
     kind = type(value)
     yield kind.__name__.encode()
     if isinstance(value, bytes):
         yield value
-    elif value is None or isinstance(value, str | int | float | np.generic):
+    elif value is None or isinstance(value, str | int | float):
         yield ascii(value).encode()
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield f"{value.dtype}{value.shape}".encode()
