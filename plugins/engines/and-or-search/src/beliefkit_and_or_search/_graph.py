@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_and_or_search._records import Floats, Integers, Records, log_add, record
-from beliefkit_lib_jit import kernel
+from beliefkit_and_or_search._records import Floats, Integers, Records, record
+from beliefkit_lib_jit import kernel, log_add
 
 NODE = record(log_weight="f8", log_sum="f8", end="i8")
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefkit_and_or_search._network import Network
-from beliefkit_and_or_search._records import Integers, Records, log_add
+from beliefkit_and_or_search._records import Integers, Records
 from beliefkit_and_or_search._stack import Stack
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import kernel, log_add
 
 _LEAST_SHARE = 1e-100
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from beliefkit_and_or_search._network import Network
-from beliefkit_and_or_search._records import Record, log_add, mixed
+from beliefkit_and_or_search._records import Record, mixed
 from beliefkit_and_or_search._residuals import first_alive, gather, simplify, supported
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import kernel, log_add
 
 _MASK_BITS = 63
 

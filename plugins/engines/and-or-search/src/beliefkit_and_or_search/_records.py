@@ -1,6 +1,5 @@
-"""Arrays of records, and the little arithmetic that all the kernels share."""
+"""Arrays of records, and the hash that the kernels share."""
 
-import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,12 +19,6 @@ KEY = {"high": "u8", "low": "u8"}
 def record(**fields: str) -> np.dtype[Any]:
     """A type whose fields are attributes, in Python as in kernels."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
-
-
-@kernel(allocates=False)
-def log_add(left: float, right: float) -> float:
-    larger, smaller = max(left, right), min(left, right)
-    return larger if smaller == -np.inf else larger + math.log1p(math.exp(smaller - larger))
 
 
 @kernel(allocates=False)

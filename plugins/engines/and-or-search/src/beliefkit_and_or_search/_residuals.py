@@ -3,8 +3,8 @@
 import numpy as np
 
 from beliefkit_and_or_search._network import Network
-from beliefkit_and_or_search._records import Floats, Record, log_add, mixed
-from beliefkit_lib_jit import kernel
+from beliefkit_and_or_search._records import Floats, Record, mixed
+from beliefkit_lib_jit import kernel, log_add
 
 _ROUNDING = 1e-14
 """Sums whose logs differ by less are taken to be equal."""

@@ -9,9 +9,9 @@ from beliefkit_and_or_search._components import split
 from beliefkit_and_or_search._graph import Graph
 from beliefkit_and_or_search._network import Network
 from beliefkit_and_or_search._propagation import drop_barren, propagate, remove, undo
-from beliefkit_and_or_search._records import Record, Records, log_add
+from beliefkit_and_or_search._records import Record, Records
 from beliefkit_and_or_search._stack import Stack
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import kernel, log_add
 
 
 @kernel(allocates=False)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from beliefkit_bbmb._kernels import CURSOR, FRAME, Cache, Stack, advance, highest, look_up, score
-from beliefkit_bbmb._space import NONE, Flags, Floats, Integers, Space
-from beliefkit_lib_jit import kernel
+from beliefkit_bbmb._space import NONE, Space
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
 
 
 class Descent:

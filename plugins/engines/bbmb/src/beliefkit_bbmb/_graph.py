@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from beliefkit_bbmb._descent import Descent
 from beliefkit_bbmb._kernels import ENTRY, Cache
 from beliefkit_bbmb._planning import MOST_SLOTS
-from beliefkit_bbmb._space import Integers, Space
-from beliefkit_lib_mini_bucket import Pausing
+from beliefkit_bbmb._space import Space
+from beliefkit_lib_jit import Integers, Pausing
 
 _CLOSED_GAP = 1e-10
 _SLICE, _SLOTS_PER_SLICE = 4_000_000, 2**18

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_bbmb._space import NONE, Floats, Integers, Space
-from beliefkit_lib_jit import kernel
+from beliefkit_bbmb._space import NONE, Space
+from beliefkit_lib_jit import Floats, Integers, kernel, log_add
 from beliefkit_lib_mini_bucket import locate
 
 FRAME = np.dtype(
@@ -140,7 +140,7 @@ def _next_state(space: Space, stack: Stack, cache: Cache, node: int, bar: float)
     if frame["child"] != NONE:
         frame["ceiling"] = max(frame["ceiling"], min(frame["total"], bar))
     elif record["summed"]:
-        frame["best"] = np.logaddexp(frame["best"], frame["total"])
+        frame["best"] = log_add(frame["best"], frame["total"])
     elif frame["total"] > frame["best"]:
         frame["best"], frame["choice"] = frame["total"], stack.states[variable]
         if frame["best"] > frame["floor"]:

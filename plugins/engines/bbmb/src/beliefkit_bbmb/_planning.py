@@ -11,19 +11,18 @@ import beliefkit as bk
 from beliefkit_bbmb._cost import fixed_bytes
 from beliefkit_bbmb._kernels import ENTRY
 from beliefkit_bbmb._options import Options
-from beliefkit_bbmb._space import LONGEST_CONTEXT, Floats, Integers
-from beliefkit_lib_jit import LOAD_SECONDS, kernel
+from beliefkit_bbmb._space import LONGEST_CONTEXT
+from beliefkit_lib_jit import LOAD_SECONDS, Floats, Integers, kernel
 from beliefkit_lib_local_search import SECONDS_PER_WORK
 from beliefkit_lib_mini_bucket import (
     Elimination,
     MiniBuckets,
     elimination_seconds,
     fixed_seconds,
-    kept_last,
     largest_partition,
     partition,
 )
-from beliefkit_lib_orders import Order, Reduced, find_order, reduce
+from beliefkit_lib_orders import Order, Reduced, find_order, kept_last, reduce
 
 PASSES = 3
 """Of moment matching, when a bucket is split."""

@@ -12,10 +12,10 @@ from beliefkit_bbmb._graph import Graph, Scorer
 from beliefkit_bbmb._kernels import COUNTERS
 from beliefkit_bbmb._options import Options
 from beliefkit_bbmb._planning import PASSES, Stage, stages
-from beliefkit_bbmb._space import Integers, space_of
-from beliefkit_lib_jit import ticks
+from beliefkit_bbmb._space import space_of
+from beliefkit_lib_jit import Integers, Pausing, ticks
 from beliefkit_lib_local_search import LocalSearch
-from beliefkit_lib_mini_bucket import Elimination, MiniBuckets, Pausing, decode, maximised
+from beliefkit_lib_mini_bucket import Elimination, MiniBuckets, decode, maximised
 from beliefkit_lib_orders import reduce
 
 _TURN, _TURN_PER_VARIABLE = 2_000_000, 400

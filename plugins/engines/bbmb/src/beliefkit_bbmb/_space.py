@@ -5,19 +5,15 @@ of all components. The tables are the mini-buckets' conditionals, so no node is 
 and one with no split bucket below it is worth exactly 0 and need not be searched.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Flags, Integers, kernel
 from beliefkit_lib_mini_bucket import MiniBuckets, MiniTables
 from beliefkit_lib_orders import Order, Tables
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
 
 NONE = -1
 LONGEST_CONTEXT = 32

@@ -10,7 +10,7 @@ import beliefkit as bk
 from beliefkit_bp_cuda._device import Array, put, require_room
 from beliefkit_bp_cuda._planning import POTTS, Accepted, Options, is_binary, kind_of
 from beliefkit_bp_cuda._records import Graph
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import grouped, kernel
 
 _Values = NDArray[Any]
 
@@ -25,10 +25,10 @@ class Layout:
         self.model, self.binary = model, is_binary(model)
         variables, ends = model.variables, model.neighbour_pairs().flatten()
         count, kind = len(variables), kind_of(model)
-        degrees, ranks = np.zeros(count, np.int64), np.empty(len(ends), np.int32)
-        _count_links(ends, degrees, ranks)
-        offsets, neighbours = np.append(0, np.cumsum(degrees)), np.empty_like(ends)
-        neighbours[offsets[ends] + ranks] = _swapped(ends)
+        offsets, links = grouped(ends, count)
+        degrees, neighbours = np.diff(offsets), ends[links ^ 1]
+        ranks = np.empty_like(links)  # Which of its variable's links each end is.
+        ranks[links] = bk.ranges(np.zeros_like(degrees), degrees)
         colours, self._depths = np.full((2, count), -1)
         _survey(offsets, neighbours, colours, self._depths)
 
@@ -102,14 +102,6 @@ def _tables(model: Accepted, kind: int) -> tuple[_Values, _Values]:
     if isinstance(model, bk.GridMRF) and kind != POTTS:
         return model.penalty_table.ravel(), np.zeros(model.size.factors, np.int64)
     return np.zeros(0), np.zeros(0, np.int64)
-
-
-@kernel
-def _count_links(ends: _Values, degrees: _Values, ranks: _Values) -> None:
-    """`ranks` says which of its variable's links each end is."""
-    for end, variable in enumerate(ends):
-        ranks[end] = degrees[variable]
-        degrees[variable] += 1
 
 
 @kernel

@@ -10,8 +10,8 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_bp._stages import Stages, private
-from beliefkit_bp._types import SLICE, Floats, Integers, Pausing
-from beliefkit_lib_jit import Crew, kernel
+from beliefkit_bp._work import SLICE
+from beliefkit_lib_jit import Crew, Floats, Integers, Pausing, kernel
 
 CONTRADICTION = -1.0
 """What a kernel returns, in place of a change, when a variable has no state left."""

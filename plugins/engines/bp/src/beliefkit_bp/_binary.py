@@ -21,14 +21,14 @@ from beliefkit_bp._binary_kernels import (
     sweep,
     variable_terms,
 )
-from beliefkit_bp._graphs import Adjacency, adjacency_of, grouped
+from beliefkit_bp._graphs import Adjacency, adjacency_of
 from beliefkit_bp._joints import with_cavities
 from beliefkit_bp._messages import Messages
 from beliefkit_bp._options import Options
 from beliefkit_bp._pairs import POTTS, PairwiseModel, kind_of, tables_of, unary_of, weights_of
 from beliefkit_bp._stages import dealt, private
-from beliefkit_bp._types import PIECE, Floats, Integers, Pausing
-from beliefkit_lib_jit import Crew, kernel
+from beliefkit_bp._work import PIECE
+from beliefkit_lib_jit import Crew, Floats, Integers, Pausing, grouped, kernel
 
 _BATCH = 256
 _FEWEST_EDGES_FOR_STRIPS = 200_000

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from beliefkit_bp._agenda import WORK_LEFT, Agenda, take
 from beliefkit_bp._paths import BINARY_SPAN
 from beliefkit_bp._steps import NO_STEP, bits, furthest, halved
-from beliefkit_bp._types import Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 _Pair = tuple[Floats, Floats]
 DECISIVE_FIELD = BINARY_SPAN + 40

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from beliefkit_bp._factors import FactorMessages
-from beliefkit_bp._types import Integers, Pausing
+from beliefkit_lib_jit import Integers, Pausing
 
 _SHARE_PER_ROUND = 0.15
 _SWEEPS_PER_ROUND = 10

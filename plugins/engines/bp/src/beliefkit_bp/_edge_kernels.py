@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from beliefkit_bp._types import Floats
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, kernel
 
 
 @kernel(inline=True)

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefkit_bp._agenda import CONTRADICTION, WORK_LEFT, Agenda, notify, take
-from beliefkit_bp._tables import Tables, log_messages, plus, potts_messages, scaled_sums
-from beliefkit_bp._types import Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_bp._tables import Tables, log_messages, potts_messages, scaled_sums
+from beliefkit_lib_jit import Floats, Integers, kernel, log_add
 
 _ROUNDING = 1e-15
 
@@ -152,7 +151,7 @@ def factor_terms(
         factor_messages(graph, state, node, cavities)
         normaliser = -math.inf
         for place in range(graph.sizes[graph.offsets[node]]):
-            normaliser = plus(normaliser, cavities[place] + state.fresh[place], False)
+            normaliser = log_add(normaliser, cavities[place] + state.fresh[place])
         if normaliser == -math.inf:
             return normaliser
         total += normaliser
@@ -161,7 +160,7 @@ def factor_terms(
             overlap = -math.inf
             for place in range(first, first + graph.sizes[link]):
                 cavity, belief = cavities[place], beliefs[own + place - first]
-                overlap = plus(overlap, cavity + sent[place], False)
+                overlap = log_add(overlap, cavity + sent[place])
                 if not settled and belief > -math.inf:
                     total += math.exp(belief) * (belief - sent[place])
                 if not settled and cavity > -math.inf:

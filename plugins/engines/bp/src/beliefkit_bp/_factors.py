@@ -9,7 +9,7 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_bp._agenda import Sweeper
 from beliefkit_bp._factor_kernels import Graph, State, factor_terms, gather, sweep
-from beliefkit_bp._graphs import breadth_first, grouped
+from beliefkit_bp._graphs import breadth_first
 from beliefkit_bp._joints import with_cavities
 from beliefkit_bp._messages import Messages, normalise, peaks_of
 from beliefkit_bp._options import Options
@@ -27,8 +27,8 @@ from beliefkit_bp._paths import Accepted
 from beliefkit_bp._search import search
 from beliefkit_bp._stages import private, stages_of
 from beliefkit_bp._tables import Tables, compress
-from beliefkit_bp._types import PIECE, Flags, Floats, Integers, Pausing, outcome_of
-from beliefkit_lib_jit import Crew
+from beliefkit_bp._work import PIECE, outcome_of
+from beliefkit_lib_jit import Crew, Flags, Floats, Integers, Pausing, grouped
 
 _WORK_PER_MESSAGE_ENTRY = 4
 _DECODING_SWEEPS = 10

@@ -5,27 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_bp._types import Flags, Integers
-from beliefkit_lib_jit import kernel
-
-
-def grouped(keys: Integers, count: int) -> tuple[Integers, Integers]:
-    """A stable sort of keys below `count`: each key's offset, and the positions in key order."""
-    offsets = np.zeros(count + 1, np.int64)
-    positions = np.empty(len(keys), np.int32)
-    _counting_sort(np.require(keys, np.int32, ["C", "W"]), offsets, positions)
-    return offsets, positions
-
-
-@kernel
-def _counting_sort(keys: Integers, offsets: Integers, positions: Integers) -> None:
-    for key in keys:
-        offsets[key] += 1
-    for key in range(1, len(offsets)):
-        offsets[key] += offsets[key - 1]
-    for position in range(len(keys) - 1, -1, -1):
-        offsets[keys[position]] -= 1
-        positions[offsets[keys[position]]] = position
+from beliefkit_lib_jit import Flags, Integers, grouped, kernel
 
 
 def breadth_first(

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_bp._graphs import grouped
-from beliefkit_bp._types import Floats, Integers
+from beliefkit_lib_jit import Floats, Integers, grouped
 
 
 class Factors:

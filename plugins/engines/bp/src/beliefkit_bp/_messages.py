@@ -8,7 +8,8 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_bp._paths import Path
-from beliefkit_bp._types import Floats, Integers, Pausing, outcome_of
+from beliefkit_bp._work import outcome_of
+from beliefkit_lib_jit import Floats, Integers, Pausing
 
 
 class Messages(ABC):

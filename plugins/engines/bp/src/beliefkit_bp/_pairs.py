@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_bp._types import Floats, Integers
+from beliefkit_lib_jit import Floats, Integers
 
 PairwiseModel: TypeAlias = bk.PairwiseMRF | bk.IsingModel | bk.PottsModel | bk.GridMRF
 TABLE, POTTS, LINEAR, QUADRATIC = range(4)

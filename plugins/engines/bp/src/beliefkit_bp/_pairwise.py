@@ -33,8 +33,8 @@ from beliefkit_bp._pairwise_kernels import (
 )
 from beliefkit_bp._pyramid import coarser, refine, slot_map
 from beliefkit_bp._stages import Stages, private, stages_of
-from beliefkit_bp._types import PIECE, SLICE, Floats, Integers, Pausing, outcome_of
-from beliefkit_lib_jit import Crew
+from beliefkit_bp._work import PIECE, SLICE, outcome_of
+from beliefkit_lib_jit import Crew, Floats, Integers, Pausing
 
 _Result = TypeVar("_Result")
 _WORK_PER_MESSAGE = 30

@@ -20,8 +20,7 @@ from beliefkit_bp._edge_kernels import (
 from beliefkit_bp._pairs import LINEAR, POTTS, TABLE
 from beliefkit_bp._prefetch import prefetch
 from beliefkit_bp._steps import NO_STEP, bits, from_bits, furthest, halved
-from beliefkit_bp._types import Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 _LOOKAHEAD = 4
 

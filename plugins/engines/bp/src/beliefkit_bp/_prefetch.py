@@ -6,8 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from beliefkit_bp._types import Floats
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, kernel
 
 _VALUES_PER_LINE = 8
 _MOST_VALUES = 512

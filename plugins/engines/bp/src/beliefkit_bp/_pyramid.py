@@ -3,8 +3,7 @@
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_bp._types import Floats, Integers, Pausing
-from beliefkit_lib_jit import Crew
+from beliefkit_lib_jit import Crew, Floats, Integers, Pausing
 
 _ABSENT = -1
 _ROWS_AT_ONCE = 16

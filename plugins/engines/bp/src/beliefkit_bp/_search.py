@@ -12,8 +12,8 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_bp._factor_kernels import Graph, State, factor_messages
-from beliefkit_bp._types import SLICE, Flags, Floats, Integers, Pausing
-from beliefkit_lib_jit import kernel
+from beliefkit_bp._work import SLICE
+from beliefkit_lib_jit import Flags, Floats, Integers, Pausing, kernel
 
 _PAUSED, _FOUND, _EXHAUSTED, _STUCK = range(4)
 _PLACE, _DEPTH, _TRAIL, _QUEUE, _CULPRIT, _FAILURES, _WORK = range(7)

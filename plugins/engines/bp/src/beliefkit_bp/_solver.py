@@ -13,8 +13,7 @@ from beliefkit_bp._joints import Factors
 from beliefkit_bp._options import Options
 from beliefkit_bp._pairwise import PairwiseLayout, pairwise_layout
 from beliefkit_bp._paths import Accepted, Path, path_for
-from beliefkit_bp._types import Floats, Integers, Pausing
-from beliefkit_lib_jit import ticks
+from beliefkit_lib_jit import Floats, Integers, Pausing, ticks
 
 _Status = Literal["exact", "converged", "iteration-limit"]
 _PATIENCE, _STALLED = 20, 0.7

@@ -9,9 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from beliefkit_bp._graphs import grouped
-from beliefkit_bp._types import Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, grouped, kernel
 
 Stages: TypeAlias = list[list[Integers]]
 """For each stage, the nodes of each thread that has any, in order."""

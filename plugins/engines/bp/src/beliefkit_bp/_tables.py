@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_bp._types import Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel, log_add
 
 # Terms lost to underflow are below 1e-307 each, and so below the rounding of a sum this large.
 _LEAST_SAFE_SUM = 1e-280
@@ -131,10 +130,7 @@ def scaled_sums(
 @kernel(allocates=False)
 def plus(first: float, second: float, maximise: bool) -> float:
     """The log of the sum of two weights, or of the larger."""
-    high, low = (first, second) if first > second else (second, first)
-    if maximise or not low - high > -40:
-        return high
-    return high + math.log1p(math.exp(low - high))
+    return max(first, second) if maximise else log_add(first, second)
 
 
 @kernel(allocates=False)

@@ -1,14 +1,11 @@
 """A grid with its evidence, turned so that its rows run along the shorter side."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 import beliefkit as bk
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
+from beliefkit_lib_jit import Floats, Integers
 
 TOP, BOTTOM, MOST_SPREAD = float(np.exp(300)), float(np.exp(-330)), 350.0
 """Plain messages are scaled to `TOP`, and given up for logs if an entry falls below `BOTTOM`, or if

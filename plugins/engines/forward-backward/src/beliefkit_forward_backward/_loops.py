@@ -9,8 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from beliefkit_forward_backward._grid import Floats
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, kernel
 
 Span: TypeAlias = tuple[int, int]
 

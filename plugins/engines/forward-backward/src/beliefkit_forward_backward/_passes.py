@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefkit_forward_backward._forecast import Checkpoints
-from beliefkit_forward_backward._grid import BOTTOM, MOST_SPREAD, TOP, Floats, Grid, Integers
+from beliefkit_forward_backward._grid import BOTTOM, MOST_SPREAD, TOP, Grid
 from beliefkit_forward_backward._loops import (
     LOGS,
     MAXIMA,
@@ -32,7 +32,7 @@ from beliefkit_forward_backward._tables import (
     set_sites,
     set_sites_above,
 )
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 GOING, FINISHED, IMPOSSIBLE, OUT_OF_RANGE = range(4)
 _CURSOR = np.dtype(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_forward_backward._grid import Floats, Grid, Integers
+from beliefkit_forward_backward._grid import Grid
 from beliefkit_forward_backward._loops import BLOCK, MAXIMA, PLAIN, product
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 
 class Tables(NamedTuple):

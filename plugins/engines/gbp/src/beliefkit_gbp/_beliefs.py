@@ -20,9 +20,9 @@ from beliefkit_gbp._sweeps import (
     State,
     sweep,
 )
-from beliefkit_gbp._types import SLICE, Floats, Indices, Integers, Pausing
-from beliefkit_gbp._views import TINY, add_in, normalise, view_at
-from beliefkit_lib_jit import kernel
+from beliefkit_gbp._views import TINY, Indices, add_in, normalise, view_at
+from beliefkit_gbp._work import SLICE
+from beliefkit_lib_jit import Floats, Integers, Pausing, kernel
 from beliefkit_lib_orders import Tables
 
 

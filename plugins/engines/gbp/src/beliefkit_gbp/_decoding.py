@@ -14,9 +14,9 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_gbp._beliefs import Beliefs
 from beliefkit_gbp._layout import Compiled
-from beliefkit_gbp._types import SLICE, Floats, Integers, Pausing
+from beliefkit_gbp._work import SLICE
 from beliefkit_lib_feasibility import Search
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, Pausing, kernel
 from beliefkit_lib_orders import Reduced
 
 _READINGS = 100

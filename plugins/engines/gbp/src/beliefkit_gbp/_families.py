@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_gbp._types import Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 COUNT, WORK = range(2)
 ANY, ALL = np.int64(1), np.int64(2**62)

@@ -7,8 +7,9 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_gbp._families import Sets
 from beliefkit_gbp._links import RegionGraph
-from beliefkit_gbp._types import SLICE, Floats, Indices, Integers, Pausing
-from beliefkit_lib_jit import kernel
+from beliefkit_gbp._views import Indices
+from beliefkit_gbp._work import SLICE
+from beliefkit_lib_jit import Floats, Integers, Pausing, kernel
 
 _SHORTEST_ROW = 64
 _REMEMBERED = 4093

@@ -12,8 +12,8 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_gbp._families import ALL, COUNT, WORK, Family, Sets, around, set_at
 from beliefkit_gbp._regions import largest_first
-from beliefkit_gbp._types import SLICE, Flags, Floats, Integers, Pausing, in_slices
-from beliefkit_lib_jit import kernel
+from beliefkit_gbp._work import SLICE, in_slices
+from beliefkit_lib_jit import Flags, Floats, Integers, Pausing, kernel
 
 _OUTER, _INNER, _ROOT, _LOOPS = range(4)
 

@@ -20,8 +20,8 @@ from beliefkit_gbp._families import (
     in_order,
     set_at,
 )
-from beliefkit_gbp._types import SLICE, Integers, Pausing, in_slices
-from beliefkit_lib_jit import kernel
+from beliefkit_gbp._work import SLICE, in_slices
+from beliefkit_lib_jit import Integers, Pausing, kernel
 
 _WORK_PER_SCOPE = 5000
 """The search from a variable gives up after this much for each scope that it is in."""

@@ -3,9 +3,8 @@
 import numpy as np
 
 from beliefkit_gbp._layout import Compiled
-from beliefkit_gbp._types import Floats, Indices, Integers
-from beliefkit_gbp._views import ONE, View, add_up, log_marginal, view_at
-from beliefkit_lib_jit import kernel
+from beliefkit_gbp._views import ONE, Indices, View, add_up, log_marginal, view_at
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 _ZERO = np.uint64(0)
 _MANY_ROWS = 16

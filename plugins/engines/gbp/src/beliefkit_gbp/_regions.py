@@ -17,8 +17,8 @@ from beliefkit_gbp._families import (
     in_order,
     set_at,
 )
-from beliefkit_gbp._types import SLICE, Integers, Pausing, in_slices
-from beliefkit_lib_jit import kernel
+from beliefkit_gbp._work import SLICE, in_slices
+from beliefkit_lib_jit import Integers, Pausing, kernel
 
 _HOMES_TRIED = 16
 _FULL = -1

@@ -17,7 +17,6 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefkit_gbp._layout import Layout
-from beliefkit_gbp._types import Floats, Integers
 from beliefkit_gbp._views import (
     ONE,
     TINY,
@@ -29,7 +28,7 @@ from beliefkit_gbp._views import (
     normalise,
     view_at,
 )
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 PAUSED, DONE, CONVERGED, NEEDS_LOGS, IMPOSSIBLE = range(5)
 SWEEPS, PLACE, HELD = range(3)

@@ -4,11 +4,16 @@ Each pairs the big table in `tables` with a small one that starts at `small[star
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from beliefkit_gbp._types import Floats, Indices
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, kernel
+
+Indices: TypeAlias = NDArray[np.uint64]
+"""Unsigned, which spares a kernel the test for a negative index."""
+
 
 View = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 ONE = np.uint64(1)

@@ -12,8 +12,8 @@ from numpy import uint64
 
 from beliefkit_gibbs._layout import Layout
 from beliefkit_lib_chains.rng import choose
-from beliefkit_lib_chains.running import Chain, Integers, Pace
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_chains.running import Chain, Pace
+from beliefkit_lib_jit import Integers, kernel
 from beliefkit_lib_orders import Tables
 
 

@@ -8,12 +8,13 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_gibbs._block_kernels import advance, score
-from beliefkit_gibbs._cover import cover_of, incidence_of, spreads_of
+from beliefkit_gibbs._cover import cover_of, spreads_of
 from beliefkit_gibbs._layout import layout_of
 from beliefkit_gibbs._paths import LARGEST_BLOCK, Options, block_effort
 from beliefkit_lib_chains.rng import Stream, bits
-from beliefkit_lib_chains.running import Chain, Floats, Integers, Pace, Sampler
+from beliefkit_lib_chains.running import Chain, Pace, Sampler
 from beliefkit_lib_feasibility import Search
+from beliefkit_lib_jit import Floats, Integers
 from beliefkit_lib_orders import reduce
 
 _SMALL_BLOCK = 8
@@ -31,7 +32,7 @@ class BlockSampler(Sampler):
         tables = reduced.tables
         visible = int(np.searchsorted(reduced.variables, model.variables.visible))
         size = options.block_size or max(visible // 2 + len(tables.sizes) - visible, _SMALL_BLOCK)
-        incidence, spreads = incidence_of(tables), spreads_of(tables)
+        incidence, spreads = tables.incidence(), spreads_of(tables)
         cover = cover_of(tables, incidence, spreads, size)
         self._layout = layout = layout_of(tables, incidence, cover)
         buckets, sizes = layout.buckets, np.diff(cover.starts)

@@ -1,6 +1,5 @@
 """Ising and Potts models. Sites of one colour share no edge, so they are drawn in vectors."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,15 +8,11 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_gibbs._paths import Coupled, colour_effort
 from beliefkit_lib_chains.rng import fill
-from beliefkit_lib_chains.running import Chain, Floats, Integers, Pace
+from beliefkit_lib_chains.running import Chain, Pace
 from beliefkit_lib_chains.sites import Sites, SiteSampler, sites_of
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel, quick_exp
 
 _TILE = 256
-_LOG_2 = math.log(2)
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
-_EXPONENT_BIAS = 2.0**52 + 1023
-"""Added to a whole number, it leaves that number's float64 exponent in the low bits."""
 
 
 class _Tiles(NamedTuple):
@@ -109,18 +104,6 @@ def _advance(sites: Sites, tiles: _Tiles, chain: Chain, pace: Pace) -> None:
             clock[0], clock[1] = clock[0] + 1, 0
 
 
-@kernel(allocates=False, reassociate=True)
-def _exp(x: float) -> float:
-    """For x <= 0, to 1e-13 of itself, in operations that vectorise. Underflow gives zero."""
-    bounded = max(x, -708.0)
-    doublings = np.floor(bounded * (1 / _LOG_2) + 0.5)
-    rest, series = bounded - doublings * _LOG_2, 0.0
-    for coefficient in _TAYLOR:
-        series = series * rest + coefficient
-    exponent = np.float64(doublings + _EXPONENT_BIAS).view(np.int64)
-    return series * float(np.int64(exponent << 52).view(np.float64)) if x > -708.0 else 0.0
-
-
 @kernel(allocates=False)
 def _gather_log_odds(sites: Sites, log_odds: Floats, chain: Chain, first: int, last: int) -> None:
     """Into the second row of `chain.reals`; the first holds the uniform draws."""
@@ -144,7 +127,7 @@ def _draw_spins(chain: Chain, first: int, last: int, beta: float) -> None:
     uniforms, log_odds, states = chain.reals, chain.reals[_TILE:], chain.states[first:last]
     downs, ups = chain.sums[first:], chain.sums[len(chain.states) + first :]
     for site in range(len(states)):
-        odds = _exp(-beta * abs(log_odds[site]))
+        odds = quick_exp(-beta * abs(log_odds[site]))
         likely = 1 / (1 + odds)
         up, down = (likely, odds * likely) if log_odds[site] > 0 else (odds * likely, likely)
         states[site] = uniforms[site] < up
@@ -177,7 +160,7 @@ def _draw_labels(chain: Chain, first: int, last: int, beta: float) -> None:
     for label in range(labels):
         weights = reals[(3 + label) * _TILE :]
         for site in range(len(states)):
-            weights[site] = _exp(beta * (weights[site] - peaks[site]))
+            weights[site] = quick_exp(beta * (weights[site] - peaks[site]))
             totals[site] += weights[site]
     for label in range(labels):
         weights, sums = (

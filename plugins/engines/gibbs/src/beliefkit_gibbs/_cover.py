@@ -8,24 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-import beliefkit as bk
 from beliefkit_gibbs._paths import LARGEST_BLOCK, plain_reads, read_budget
-from beliefkit_lib_chains.running import Flags, Floats, Integers
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_orders import Tables
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
+from beliefkit_lib_orders import Incidence, Tables
 
 _LEVELS = [(LARGEST_BLOCK, 256), (16, 32), (4, 16)]
 """The variables in a block and the cells in a bucket; the first that fits the budget is used."""
 _TIGHT = 4.0
 _LARGEST_BUCKET = 2**15
 _FRONTIER = 256
-
-
-class Incidence(NamedTuple):
-    """Variable `v` is in `factors[offsets[v]:offsets[v + 1]]`."""
-
-    offsets: Integers
-    factors: Integers
 
 
 class Cover(NamedTuple):
@@ -57,12 +48,6 @@ class _Growth(NamedTuple):
     distances: Floats
     through: Integers
     trial: Integers
-
-
-def incidence_of(tables: Tables) -> Incidence:
-    owners = np.repeat(np.arange(len(tables.scope_offsets) - 1), np.diff(tables.scope_offsets))
-    offsets = bk.offsets_of(np.bincount(tables.members, minlength=len(tables.sizes)))
-    return Incidence(offsets, owners[np.argsort(tables.members, kind="stable")])
 
 
 def spreads_of(tables: Tables) -> Floats:

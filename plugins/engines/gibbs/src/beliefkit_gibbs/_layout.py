@@ -7,12 +7,12 @@ A map gives, for each cell of a bucket, the entry of a factor or the row of a ch
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from beliefkit_gibbs._cover import Cover, Incidence, cells_of
+from beliefkit_gibbs._cover import Cover, cells_of
 from beliefkit_gibbs._paths import LARGEST_BLOCK
-from beliefkit_lib_chains.running import Flags, Floats, Integers
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_orders import Tables
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
+from beliefkit_lib_orders import Incidence, Tables
 
 _BUCKET = np.dtype(
     [
@@ -40,10 +40,9 @@ class Layout(NamedTuple):
     buckets: np.ndarray
     inputs: np.ndarray
     """The factors, each in the bucket that is eliminated first."""
-    fixed: Integers
-    """(any, 2) uint32: a variable of an input that lies outside the block, and its stride."""
-    maps: Integers
-    """uint32"""
+    fixed: NDArray[np.uint32]
+    """(any, 2): a variable of an input that lies outside the block, and its stride."""
+    maps: NDArray[np.uint32]
     log_values: Floats
     closed: Flags
     """(blocks,): whether no factor leaves the block."""
@@ -154,7 +153,7 @@ def _add_map(
     variables: Integers,
     scope: int,
     strides: Integers,
-    maps: Integers,
+    maps: NDArray[np.uint32],
     ends: Integers,
 ) -> None:
     """For each cell of `scope`, the sum of its states times `strides`, which are then cleared."""

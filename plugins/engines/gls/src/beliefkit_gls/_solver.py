@@ -8,9 +8,8 @@ import beliefkit as bk
 from beliefkit_gls._cost import SEARCH_PER_START, effort, has_starts
 from beliefkit_gls._options import Options
 from beliefkit_gls._starts import Starts
-from beliefkit_lib_jit import ticks
+from beliefkit_lib_jit import Pausing, ticks
 from beliefkit_lib_local_search import SECONDS_PER_WORK, LocalSearch, search_bytes
-from beliefkit_lib_mini_bucket import Pausing
 from beliefkit_lib_orders import reduce
 
 _CLOSED_GAP = 1e-10

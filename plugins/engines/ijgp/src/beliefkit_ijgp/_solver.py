@@ -9,8 +9,8 @@ import attrs
 import beliefkit as bk
 from beliefkit_ijgp._cost import job
 from beliefkit_ijgp._options import Options
-from beliefkit_lib_jit import ticks
-from beliefkit_lib_mini_bucket import Incumbent, JoinGraph, MiniBuckets, Pausing, plan
+from beliefkit_lib_jit import Pausing, ticks
+from beliefkit_lib_mini_bucket import Incumbent, JoinGraph, MiniBuckets, plan
 
 _Status = Literal["exact", "converged", "iteration-limit"]
 _PATIENCE = 5

@@ -7,18 +7,14 @@ So no weight exceeds the bound, as with a mixture of the tables, and the weights
 """
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from beliefkit_importance._cost import batch_size
 from beliefkit_lib_chains.rng import Stream, choose
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_mini_bucket import MiniTables, Pausing
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
+from beliefkit_lib_jit import Floats, Integers, Pausing, kernel
+from beliefkit_lib_mini_bucket import MiniTables
 
 PAUSE_WORK = 2_000_000
 

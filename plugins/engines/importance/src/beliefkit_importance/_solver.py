@@ -10,11 +10,11 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_importance import _cost
 from beliefkit_importance._options import Options
-from beliefkit_importance._proposal import Floats, blank_batch, redraw
+from beliefkit_importance._proposal import blank_batch, redraw
 from beliefkit_importance._tally import Tally
 from beliefkit_lib_chains.rng import stream
-from beliefkit_lib_jit import ticks
-from beliefkit_lib_mini_bucket import Elimination, MiniBuckets, Pausing, plan
+from beliefkit_lib_jit import Floats, Pausing, ticks
+from beliefkit_lib_mini_bucket import Elimination, MiniBuckets, plan
 
 _EARLY_SECONDS = 0.02
 """Of sampling from each of the small proposals, which answer while the last is being built."""

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from beliefkit_importance._proposal import Batch, Floats, Integers
-from beliefkit_lib_jit import kernel
+from beliefkit_importance._proposal import Batch
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 _POWERS = np.array([1, 2, 4])
 _NORMAL_QUANTILE, _TAIL = 1.959964, 0.025

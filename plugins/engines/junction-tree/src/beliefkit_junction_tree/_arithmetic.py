@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefkit_junction_tree._layout import Floats
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import kernel, log_add
 
 Indices: TypeAlias = NDArray[np.uint32]
 
@@ -40,12 +40,6 @@ def one(semiring: int) -> float:
 def times(semiring: int, left: float, right: float) -> float:
     """Never reassociated: a table's entry must meet its scale before anything else."""
     return left * right if semiring == LINEAR else left + right
-
-
-@kernel(allocates=False)
-def _log_sum(left: float, right: float) -> float:
-    high, low = max(left, right), min(left, right)
-    return high + math.log(1.0 + math.exp(low - high)) if low > high + _NEGLIGIBLE else high
 
 
 @kernel(allocates=False)
@@ -82,7 +76,7 @@ def plus(semiring: int, so_far: float, cell: float, scale: float) -> float:
         return so_far + cell * scale
     if semiring == LOG_MAX:
         return cell + scale if cell + scale > so_far else so_far
-    return _log_sum(so_far, cell + scale)
+    return log_add(so_far, cell + scale)
 
 
 @kernel(allocates=False)

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 import beliefkit as bk
 from beliefkit_junction_tree._batch_cost import OVERHEAD_SECONDS
 from beliefkit_junction_tree._batch_kernels import LANES, SAFE, Circuit, Floats, Integers
-from beliefkit_junction_tree._forecast import last_variables
-from beliefkit_lib_orders import Reduced, find_order, reduce
+from beliefkit_lib_orders import Reduced, find_order, kept_last, reduce
 
 MOST_CELLS = 1e7
 """Past this, the rows fall out of every cache, and slicing by each case's evidence wins."""
@@ -156,7 +155,7 @@ class Tree:
 
 def tree_for(model: bk.FactorGraph, query: bk.Query) -> Tree | None:
     """None where lanes cannot pay. It is kept for the next block of cases."""
-    last = last_variables(query)
+    last = kept_last(query)
     asked = query.task, last, query.seed
     known = _latest.get(query.context) if query.context else None
     if known is None or known[0] != asked:

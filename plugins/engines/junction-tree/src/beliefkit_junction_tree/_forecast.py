@@ -1,15 +1,13 @@
 """What a query will take. A small model is sized up in plain Python, without loading numba."""
 
-import heapq
-import itertools
 import math
 import sys
-from collections.abc import Iterator
 
 import beliefkit as bk
 from beliefkit_junction_tree import _batch_cost
 from beliefkit_junction_tree._options import Options
 from beliefkit_lib_jit import startup_seconds
+from beliefkit_lib_orders import kept_last, open_sizes, smallest_first
 
 _SCRATCH_BYTES = 2**21
 _SECONDS_PER_CELL = {"mar": 4.5e-9, "pr": 1.5e-9, "map": 2e-9, "mmap": 2e-9, "sample": 2e-9}
@@ -31,11 +29,6 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
             return rough
     searched: bk.Cost = _searched_cost(model, query, options, startup)
     return searched
-
-
-def last_variables(query: bk.Query) -> tuple[int, ...]:
-    """Sums and maxima do not commute, so the variables of `mmap` must be eliminated last."""
-    return (query.variables or ()) if query.task == "mmap" else ()
 
 
 def wants_marginals(query: bk.Query) -> bool:
@@ -76,14 +69,11 @@ def _rough_cost(model: bk.FactorGraph, query: bk.Query, startup: float) -> bk.Co
     """From the order that always takes the smallest message, if that is cheap to find and run."""
     if len(model.variables) + len(model.scopes.members) > _SMALL_GRAPH:
         return None
-    sizes = model.variables.cardinalities.tolist()
-    for variable, states in query.evidence.allowed.items():
-        sizes[variable] = len(states)
+    sizes = open_sizes(model, query.evidence)
     cells = entries = width = 0
-    graph, last = _neighbours(model, sizes), set(last_variables(query))
-    for variable, neighbours, message in _smallest_first(graph, sizes, last):
+    for variable, neighbours, message in smallest_first(model.scopes, sizes, kept_last(query)):
         cells, entries = cells + message * sizes[variable], entries + message
-        width = max(width, neighbours)
+        width = max(width, len(neighbours))
         if cells > _SMALL_CELLS:
             return None
     tree = tree_seconds("mar" if wants_marginals(query) else query.task, model.size, cells)
@@ -93,42 +83,3 @@ def _rough_cost(model: bk.FactorGraph, query: bk.Query, startup: float) -> bk.Co
         memory=fixed_bytes(model, query) + _SCRATCH_BYTES + 8 * model.size.entries + 32 * entries,
         notes=[f"width {width} and {cells:.2g} cells, by a rough order that may yet be improved"],
     )
-
-
-def _neighbours(model: bk.FactorGraph, sizes: list[int]) -> dict[int, set[int]]:
-    graph = {variable: set[int]() for variable, size in enumerate(sizes) if size > 1}
-    members = model.scopes.members.tolist()
-    for start, end in itertools.pairwise(model.scopes.offsets.tolist()):
-        scope = [variable for variable in members[start:end] if variable in graph]
-        for variable in scope:
-            graph[variable].update(scope)
-    for variable, neighbours in graph.items():
-        neighbours.discard(variable)
-    return graph
-
-
-def _smallest_first(
-    graph: dict[int, set[int]], sizes: list[int], last: set[int]
-) -> Iterator[tuple[int, int, int]]:
-    """Each variable in its turn, with the number of its neighbours and of their joint states."""
-    messages = {
-        variable: math.prod(map(sizes.__getitem__, near)) for variable, near in graph.items()
-    }
-    heap = [(variable in last, message, variable) for variable, message in messages.items()]
-    heapq.heapify(heap)
-    while graph:
-        _, message, variable = heapq.heappop(heap)
-        if variable not in graph or message != messages[variable]:
-            continue
-        neighbours = graph.pop(variable)
-        yield variable, len(neighbours), message
-        for other in neighbours:
-            near = graph[other]
-            near.remove(variable)
-            joined = neighbours - near
-            joined.remove(other)
-            near |= joined
-            messages[other] //= sizes[variable]
-            for each in joined:
-                messages[other] *= sizes[each]
-            heapq.heappush(heap, (other in last, messages[other], other))

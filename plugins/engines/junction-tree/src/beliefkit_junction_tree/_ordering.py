@@ -12,7 +12,7 @@ from beliefkit_junction_tree._dividing import Part
 from beliefkit_junction_tree._layout import Integers
 from beliefkit_junction_tree._request import Request
 from beliefkit_junction_tree._trees import UNADDRESSABLE, seconds, with_joints
-from beliefkit_lib_orders import Order, Reduced, Tables, find_order, given_order
+from beliefkit_lib_orders import Order, Reduced, find_order, given_order
 
 WORTH_PRUNING = 3.0
 """How many times its fixed cost a tree must take before barren variables are looked for."""
@@ -130,7 +130,7 @@ def _extended(reduced: Reduced, known: Integers) -> Order:
     ranks, tables = ranks[reduced.variables], reduced.tables
     if not (new := np.isnan(ranks)).any():
         return given_order(reduced, known)
-    owners, orders = _owners(tables), []
+    owners, orders = tables.owners(), []
     for extreme, step in ((np.fmin, -0.5), (np.fmax, 0.5)):
         of_factors = np.full(len(tables.scope_offsets), np.nan)
         extreme.at(of_factors, owners, ranks[tables.members])
@@ -141,11 +141,6 @@ def _extended(reduced: Reduced, known: Integers) -> Order:
     return min(orders, key=lambda order: order.cells)
 
 
-def _owners(tables: Tables) -> Integers:
-    """The factor of each member."""
-    return np.arange(len(tables.scope_offsets) - 1).repeat(np.diff(tables.scope_offsets))
-
-
 def _within_factors(
     reduced: Reduced, joints: tuple[tuple[int, ...], ...]
 ) -> tuple[tuple[int, ...], ...]:
@@ -153,7 +148,7 @@ def _within_factors(
         return ()
     tables, factors = reduced.tables, defaultdict[int, set[int]](set)
     members = reduced.variables[tables.members]
-    for variable, factor in zip(members.tolist(), _owners(tables).tolist(), strict=True):
+    for variable, factor in zip(members.tolist(), tables.owners().tolist(), strict=True):
         factors[variable].add(factor)
     remain = set(reduced.variables.tolist())
 

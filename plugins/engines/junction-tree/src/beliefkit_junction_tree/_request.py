@@ -8,6 +8,7 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_junction_tree import _forecast
 from beliefkit_junction_tree._layout import Flags, Floats, Integers
+from beliefkit_lib_orders import kept_last
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -26,7 +27,7 @@ class Request:
 
     @classmethod
     def of(cls, model: bk.FactorGraph, query: bk.Query) -> "Request":
-        marginals, last = _forecast.wants_marginals(query), _forecast.last_variables(query)
+        marginals, last = _forecast.wants_marginals(query), kept_last(query)
         asked = np.full(len(model.variables), marginals and query.variables is None)
         asked[list(query.variables or ())] = marginals
         decided = np.full(len(model.variables), query.task in ("map", "sample"))

@@ -1,15 +1,12 @@
 """Coordinate ascent on the mean-field bound, one variable at a time."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 from beliefkit_lib_orders import Tables
-
-Vector: TypeAlias = NDArray[np.float64]
-Places: TypeAlias = NDArray[np.signedinteger[Any]]
 
 _SLICE = 8_000_000
 _CALL_WORK = 10
@@ -21,17 +18,17 @@ CURSOR = np.dtype(
 class Ascent(NamedTuple):
     """A product distribution q, which gives no weight to any zero of a table."""
 
-    beliefs: Vector
+    beliefs: Floats
     """(states,): q. A state of probability 0.0 is left out of every sum."""
-    log_beliefs: Vector
+    log_beliefs: Floats
     """(states,): the logs of q, up to a constant for each variable."""
-    slot_offsets: Places
+    slot_offsets: Integers
     """(variables + 1,), into `slots`."""
     slots: NDArray[np.uint32]
     """For each variable in turn, its places in `tables.members`."""
     owners: NDArray[np.uint32]
     """The factor of each place in `tables.members`."""
-    scratch: Vector
+    scratch: Floats
     """Long enough for half of any table, and for any variable."""
     cursor: NDArray[np.void]
     """One record of `CURSOR`."""
@@ -81,7 +78,7 @@ def ascend(tables: Tables, ascent: Ascent, max_sweeps: int, tolerance: float) ->
 
 @kernel(inline=True)
 def _add_row(
-    logs: Vector, first: int, size: int, weight: float, values: Vector, start: int, step: int
+    logs: Floats, first: int, size: int, weight: float, values: Floats, start: int, step: int
 ) -> None:
     if size == 2:  # Setting up a vectorised loop takes longer than this.
         logs[np.uint64(first)] += weight * values[np.uint64(start)]
@@ -92,7 +89,7 @@ def _add_row(
 
 
 @kernel(inline=True)
-def _adopt(logs: Vector, beliefs: Vector, weights: Vector, first: int, size: int) -> float:
+def _adopt(logs: Floats, beliefs: Floats, weights: Floats, first: int, size: int) -> float:
     """Make `beliefs` follow `logs` on one variable's states, and return the largest change."""
     peak, total, change = -np.inf, 0.0, 0.0
     for state in range(size):
@@ -137,7 +134,7 @@ def _average(tables: Tables, ascent: Ascent, factor: int, kept: int) -> None:
 
 
 @kernel
-def mean_log_tables(tables: Tables, ascent: Ascent) -> Vector:
+def mean_log_tables(tables: Tables, ascent: Ascent) -> Floats:
     """(factors,): the mean of each log-table under q."""
     means = np.empty(len(tables.scope_offsets) - 1)
     for factor in range(len(means)):

@@ -12,8 +12,9 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_lib_feasibility import Search
+from beliefkit_lib_jit import Integers, grouped
 from beliefkit_lib_orders import Reduced, Tables, reduce
-from beliefkit_mean_field._kernels import CURSOR, Ascent, Places, ascend, mean_log_tables
+from beliefkit_mean_field._kernels import CURSOR, Ascent, ascend, mean_log_tables
 from beliefkit_mean_field._planning import Options
 
 _Ending = Literal["exact", "converged", "iteration-limit"]
@@ -39,16 +40,16 @@ def solve(
         yield estimate("converged" if cursor["residual"] < options.tolerance else "iteration-limit")
 
 
-def _start(tables: Tables, states: Places) -> Ascent:
+def _start(tables: Tables, states: Integers) -> Ascent:
     log_beliefs = np.full(tables.state_offsets[-1], -np.inf)
     log_beliefs[tables.state_offsets[:-1] + states] = 0.0
-    arities = np.diff(tables.scope_offsets)
+    offsets, slots = grouped(tables.members, len(states))
     return Ascent(
         beliefs=np.exp(log_beliefs),
         log_beliefs=log_beliefs,
-        slot_offsets=bk.offsets_of(np.bincount(tables.members, minlength=len(states))),
-        slots=np.argsort(tables.members, kind="stable").astype(np.uint32),
-        owners=np.repeat(np.arange(len(arities), dtype=np.uint32), arities),
+        slot_offsets=offsets,
+        slots=slots.view(np.uint32),
+        owners=tables.owners().view(np.uint32),
         scratch=np.empty(
             np.append(np.diff(tables.table_offsets) // 2, tables.sizes).max(initial=0)
         ),

@@ -1,16 +1,15 @@
 """Which state of each variable belongs on which side of the cut. This does not import numba."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
-from beliefkit_lib_jit import LOAD_SECONDS
+from beliefkit_lib_jit import LOAD_SECONDS, Integers
 from beliefkit_lib_moves import Energy, Pairwise, cut_memory, supermodular
 
-_Integers = NDArray[np.signedinteger[Any]]
 _SECONDS_PER_ITEM = 2e-7
 
 
@@ -92,7 +91,7 @@ def _two_states(energy: Energy) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     return low.astype(np.int32), high.astype(np.int32)
 
 
-def _rule_out_neighbours(energy: Energy, allowed: NDArray[np.bool_], counts: _Integers) -> None:
+def _rule_out_neighbours(energy: Energy, allowed: NDArray[np.bool_], counts: Integers) -> None:
     """Disallow the states that a zero forbids beside a variable with only one state left."""
     terms, fixed = energy.terms, np.flatnonzero(counts == 1)
     places = bk.ranges(terms.offsets[fixed], terms.sizes[fixed])
@@ -107,7 +106,7 @@ def _rule_out_neighbours(energy: Energy, allowed: NDArray[np.bool_], counts: _In
         allowed[(terms.offsets[energy.edges[edges, 1 - end]] + free)[costs == np.inf]] = False
 
 
-def _swaps(energy: Energy, low: _Integers, high: _Integers) -> NDArray[np.bool_]:
+def _swaps(energy: Energy, low: Integers, high: Integers) -> NDArray[np.bool_]:
     """The variables to swap: one end of each supermodular edge, both or neither of a submodular.
 
     Sets of variables are merged as in Borůvka's algorithm. Each variable holds twice the root of

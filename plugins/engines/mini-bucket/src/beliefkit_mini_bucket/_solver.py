@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
-from beliefkit_lib_jit import ticks
-from beliefkit_lib_mini_bucket import Elimination, Incumbent, MiniBuckets, Pausing, maximised, plan
+from beliefkit_lib_jit import Pausing, ticks
+from beliefkit_lib_mini_bucket import Elimination, Incumbent, MiniBuckets, maximised, plan
 from beliefkit_mini_bucket._cost import job
 from beliefkit_mini_bucket._options import Options
 

@@ -9,11 +9,11 @@ from functools import partial
 import beliefkit as bk
 from beliefkit_lib_chains import Options
 from beliefkit_lib_chains.rng import choose
-from beliefkit_lib_chains.running import Chain, Floats, Integers, Pace, run
+from beliefkit_lib_chains.running import Chain, Pace, run
 from beliefkit_lib_chains.sites import Sites
 from beliefkit_lib_clusters import Coupled
 from beliefkit_lib_clusters.bonds import ClusterSampler, is_bond, normalise
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 from beliefkit_swendsen_wang._cost import SPEED
 
 

@@ -1,16 +1,14 @@
 """From max-product messages to an assignment."""
 
-from collections.abc import Generator
-
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Integers, Pausing, kernel
 from beliefkit_trw._message import by_logs, outer_sum
-from beliefkit_trw._records import MESSAGE_WORK, ROOT, SLICE, Graph, State, Wholes
+from beliefkit_trw._records import MESSAGE_WORK, ROOT, SLICE, Graph, State
 
 
-def decoded(graph: Graph, state: State) -> Generator[None, None, Wholes]:
+def decoded(graph: Graph, state: State) -> Pausing[Integers]:
     """Fix the variables in order, each given those before it, so that ties cannot clash.
 
     A second pass gives each variable its best state given all the others.
@@ -40,7 +38,7 @@ def reparametrised(graph: Graph, state: State) -> bk.FactorGraph:
 
 
 @kernel(allocates=False)
-def _fix(graph: Graph, state: State, states: Wholes, done: int, polishing: bool) -> int:
+def _fix(graph: Graph, state: State, states: Integers, done: int, polishing: bool) -> int:
     """Do a slice of work from place `done` in the order, and return the place reached."""
     offsets, beliefs, work = graph.message_offsets, state.beliefs, 0
     starts = graph.tables.table_offsets

@@ -6,16 +6,14 @@ probability rho_f. No draw has a loop, and on a pairwise model every draw is a s
 component.
 """
 
-from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_orders import Tables
-from beliefkit_trw._nesting import incidence
-from beliefkit_trw._records import LEAF, MIDDLE, ROOT, Graph, Numbers, Wholes
+from beliefkit_lib_jit import Floats, Integers, Pausing, kernel
+from beliefkit_lib_orders import Incidence, Tables
+from beliefkit_trw._records import LEAF, MIDDLE, ROOT, Graph
 
 _BALANCING_ROUNDS = 5
 _SPARE_RANGE = 1000.0
@@ -23,13 +21,13 @@ _SPARE_RANGE = 1000.0
 
 class Weighted(NamedTuple):
     graph: Graph
-    peaks: Numbers
+    peaks: Floats
     """(factors,): what was taken off each log-table."""
     forest: bool
     """Whether the graph itself has no loop."""
 
 
-def weighted(tables: Tables, *, maximise: bool) -> Generator[None, None, Weighted]:
+def weighted(tables: Tables, *, maximise: bool) -> Pausing[Weighted]:
     """Weigh tables on two variables or more. Their `log_values` are changed in place.
 
     Yields wherever a tick may fall.
@@ -40,9 +38,9 @@ def weighted(tables: Tables, *, maximise: bool) -> Generator[None, None, Weighte
         raise bk.ImpossibleEvidenceError
     logs -= peaks.repeat(entries)
     yield
-    link_offsets, links, owners = incidence(tables)
+    incidence, owners = tables.incidence(), tables.owners()
     yield
-    order, roles = _ordered(tables, link_offsets, links, owners)
+    order, roles = _ordered(tables, incidence, owners)
     yield
     sending = np.array([roles != LEAF, roles != ROOT])
     forest = bool(_per_variable(tables, sending[1]).max(initial=0) <= 1)
@@ -59,8 +57,8 @@ def weighted(tables: Tables, *, maximise: bool) -> Generator[None, None, Weighte
         powered=powered,
         temperatures=temperatures,
         order=order.astype(np.uint32),
-        link_offsets=link_offsets.astype(np.uint32),
-        links=links.astype(np.uint32),
+        link_offsets=incidence.offsets.astype(np.uint32),
+        links=incidence.slots.astype(np.uint32),
         owners=owners.astype(np.uint32),
         roles=roles,
         shares=shares,
@@ -82,7 +80,7 @@ def _per_variable(tables: Tables, by_slot: np.ndarray) -> np.ndarray:
     return np.bincount(tables.members, by_slot)[tables.members]
 
 
-def _appearance_probabilities(tables: Tables, children: np.ndarray, owners: Wholes) -> Numbers:
+def _appearance_probabilities(tables: Tables, children: np.ndarray, owners: Integers) -> Floats:
     """As large and as even as may be, while each variable's sum to at most 1."""
     rho = np.ones(len(tables.scope_offsets) - 1)
     for _ in range(1 if len(owners) == 2 * len(rho) else _BALANCING_ROUNDS):
@@ -91,7 +89,7 @@ def _appearance_probabilities(tables: Tables, children: np.ndarray, owners: Whol
     return rho
 
 
-def _chain_shares(tables: Tables, sending: np.ndarray) -> Numbers:
+def _chain_shares(tables: Tables, sending: np.ndarray) -> Floats:
     """Kolmogorov's weights (2006, 2015): one over the number of monotonic chains at a variable."""
     return np.array(
         [
@@ -101,21 +99,19 @@ def _chain_shares(tables: Tables, sending: np.ndarray) -> Numbers:
     )
 
 
-def _ordered(
-    tables: Tables, offsets: Wholes, links: Wholes, owners: Wholes
-) -> tuple[Wholes, np.ndarray]:
+def _ordered(tables: Tables, incidence: Incidence, owners: Integers) -> tuple[Integers, np.ndarray]:
     """An order in which each variable but a component's first is a child, and the slots' roles.
 
     The model's own order is kept if it will do, as a grid's does: it reads memory in sequence.
     """
-    order, components = _breadth_first(tables, offsets, links, owners)
+    order, components = _breadth_first(tables, incidence)
     roles, count = _roles(tables, tables.members, owners), len(order)
     if np.count_nonzero(np.bincount(tables.members[roles != ROOT])) == count - components:
         return np.arange(count), roles
     return order, _roles(tables, order.argsort()[tables.members], owners)
 
 
-def _roles(tables: Tables, ranks: Wholes, owners: Wholes) -> np.ndarray:
+def _roles(tables: Tables, ranks: Integers, owners: Integers) -> np.ndarray:
     roles = np.full(len(ranks), MIDDLE, np.int8)
     for role, extreme in ((ROOT, np.minimum), (LEAF, np.maximum)):
         roles[ranks == extreme.reduceat(ranks, tables.scope_offsets[:-1])[owners]] = role
@@ -123,11 +119,9 @@ def _roles(tables: Tables, ranks: Wholes, owners: Wholes) -> np.ndarray:
 
 
 @kernel
-def _breadth_first(
-    tables: Tables, offsets: Wholes, links: Wholes, owners: Wholes
-) -> tuple[Wholes, int]:
+def _breadth_first(tables: Tables, incidence: Incidence) -> tuple[Integers, int]:
     """The variables in that order, and the number of components."""
-    count, scopes = len(tables.sizes), tables.scope_offsets
+    count, scopes, offsets = len(tables.sizes), tables.scope_offsets, incidence.offsets
     order, seen = np.zeros(count, np.int64), np.zeros(count, np.bool_)
     placed = unseen = components = 0
     for visit in range(count):
@@ -137,7 +131,7 @@ def _breadth_first(
             order[placed], seen[unseen] = unseen, True
             placed, components = placed + 1, components + 1
         for link in range(offsets[order[visit]], offsets[order[visit] + 1]):
-            factor = owners[links[link]]
+            factor = incidence.factors[link]
             for slot in range(scopes[factor], scopes[factor + 1]):
                 variable = tables.members[slot]
                 if not seen[variable]:

@@ -7,8 +7,8 @@ At T = 0 the sum becomes a maximum. Both ways leave the message in `state.fresh`
 
 import numpy as np
 
-from beliefkit_lib_jit import kernel
-from beliefkit_trw._records import Graph, Numbers, State
+from beliefkit_lib_jit import Floats, kernel
+from beliefkit_trw._records import Graph, State
 
 _RELIABLE = 1e-280
 """Beside a sum this large, the terms that underflowed do not matter."""
@@ -73,7 +73,7 @@ def by_logs(graph: Graph, state: State, slot: int, temperature: float) -> None:
 
 
 @kernel(inline=True)
-def outer_sum(offsets: np.ndarray, messages: Numbers, start: int, end: int, into: Numbers) -> int:
+def outer_sum(offsets: np.ndarray, messages: Floats, start: int, end: int, into: Floats) -> int:
     """Tabulate the sum of the messages of slots `start` to `end`, and return the table's length."""
     into[0], length = 0.0, 1
     for slot in range(end - 1, start - 1, -1):
@@ -87,7 +87,7 @@ def outer_sum(offsets: np.ndarray, messages: Numbers, start: int, end: int, into
 
 @kernel(inline=True)
 def _outer_product(
-    offsets: np.ndarray, messages: Numbers, start: int, end: int, temperature: float, into: Numbers
+    offsets: np.ndarray, messages: Floats, start: int, end: int, temperature: float, into: Floats
 ) -> tuple[int, float]:
     """The same for exp((sum - shift) / temperature). Returns the length and the shift."""
     into[0], length, shift = 1.0, 1, 0.0

@@ -3,26 +3,18 @@
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_orders import Tables
-from beliefkit_trw._records import Numbers, Wholes
+from beliefkit_lib_jit import Floats, Integers, kernel
+from beliefkit_lib_orders import Incidence, Tables
 
 # Dense graphs would take more than linear time. Stopping early only loosens the bound.
 _WORK_PER_SLOT = 30
 _FREE_WORK = 10_000_000
 
 
-def incidence(tables: Tables) -> tuple[Wholes, Wholes, Wholes]:
-    """`link_offsets`, `links` and `owners`, as in `Graph`."""
-    degrees = np.bincount(tables.members, minlength=len(tables.sizes))
-    owners = np.arange(len(tables.scope_offsets) - 1).repeat(np.diff(tables.scope_offsets))
-    return bk.offsets_of(degrees), tables.members.argsort(kind="stable"), owners
-
-
-def merged(tables: Tables) -> tuple[Numbers, Tables]:
+def merged(tables: Tables) -> tuple[Floats, Tables]:
     """The same weights, as a log-potential for each state and tables on two variables or more."""
     unary, log_values = np.zeros(tables.state_offsets[-1]), tables.log_values.copy()
-    kept = _absorb(tables, *incidence(tables), unary, log_values)
+    kept = _absorb(tables, tables.incidence(), unary, log_values)
     arities, entries = np.diff(tables.scope_offsets), np.diff(tables.table_offsets)
     return unary, tables._replace(
         scope_offsets=bk.offsets_of(arities[kept]),
@@ -33,12 +25,10 @@ def merged(tables: Tables) -> tuple[Numbers, Tables]:
 
 
 @kernel
-def _absorb(
-    tables: Tables, offsets: Wholes, links: Wholes, owners: Wholes, unary: Numbers, values: Numbers
-) -> np.ndarray:
+def _absorb(tables: Tables, incidence: Incidence, unary: Floats, values: Floats) -> np.ndarray:
     """Add each table to `unary`, or to its largest host in `values`. Marks those that have none."""
     scopes, members, starts = tables.scope_offsets, tables.members, tables.table_offsets
-    kept = np.zeros(len(scopes) - 1, np.bool_)
+    offsets, kept = incidence.offsets, np.zeros(len(scopes) - 1, np.bool_)
     strides = np.zeros(len(tables.sizes), np.int64)  # Of the table in hand; 0 outside its scope.
     budget = _WORK_PER_SLOT * len(members) + _FREE_WORK
     for factor in range(len(kept)):
@@ -54,7 +44,7 @@ def _absorb(
                 rarest = variable
         host, host_arity = factor, 0
         for link in range(offsets[rarest], offsets[rarest + int(budget > 0)]):
-            other, shared = owners[links[link]], 0
+            other, shared = incidence.factors[link], 0
             for slot in range(scopes[other], scopes[other + 1]):
                 shared += int(strides[members[slot]] > 0)
             if shared == arity and scopes[other + 1] - scopes[other] > host_arity:
@@ -69,7 +59,7 @@ def _absorb(
 
 
 @kernel(inline=True)
-def _add(tables: Tables, host: int, strides: Wholes, guest_start: int, values: Numbers) -> None:
+def _add(tables: Tables, host: int, strides: Integers, guest_start: int, values: Floats) -> None:
     for place in range(tables.table_offsets[host], tables.table_offsets[host + 1]):
         rest, source = place - tables.table_offsets[host], guest_start
         for slot in range(tables.scope_offsets[host + 1] - 1, tables.scope_offsets[host] - 1, -1):

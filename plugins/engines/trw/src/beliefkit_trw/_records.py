@@ -1,14 +1,13 @@
 """What the kernels read and write. A slot is one variable's place in one factor's scope."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from beliefkit_lib_jit import Floats, Integers
 from beliefkit_lib_orders import Tables
 
-Numbers: TypeAlias = NDArray[np.float64]
-Wholes: TypeAlias = NDArray[np.signedinteger[Any]]
 Unsigned: TypeAlias = NDArray[np.uint32]
 """An index that cannot be negative needs no test for wrapping around."""
 
@@ -25,9 +24,9 @@ class Graph(NamedTuple):
 
     tables: Tables
     """The largest entry of each log-table is 0."""
-    powered: Numbers
+    powered: Floats
     """For sums, each potential to the power 1 / temperature."""
-    temperatures: Numbers
+    temperatures: Floats
     """(factors,): for sums, the probability rho of being in the forest; 0 for maxima."""
     order: Unsigned
     """(variables,): each but a component's first is next to an earlier one."""
@@ -39,9 +38,9 @@ class Graph(NamedTuple):
     """(slots,): the factor."""
     roles: NDArray[np.int8]
     """(slots,)"""
-    shares: Numbers
+    shares: Floats
     """(2, slots): how much of its belief the variable gives, going outward and going inward."""
-    message_offsets: Wholes
+    message_offsets: Integers
     """(slots + 1,)"""
     floor: float
     """The least log-message. With zeros, a message can fall for ever."""
@@ -51,20 +50,20 @@ class Graph(NamedTuple):
 class State(NamedTuple):
     """Log-messages, laid out by `message_offsets`, and what goes with them."""
 
-    to_variables: Numbers
+    to_variables: Floats
     """Finite, and each with a maximum of at most 0."""
-    to_factors: Numbers
-    unary: Numbers
+    to_factors: Floats
+    unary: Floats
     """(states,): the variables' own log-potentials; -inf once a state is proved impossible."""
-    beliefs: Numbers
+    beliefs: Floats
     """(states,): logs, up to a constant for each variable."""
-    terms: Numbers
+    terms: Floats
     """(2, variables): each variable's part of the bound, and the magnitude of what made it."""
-    fresh: Numbers
+    fresh: Floats
     """Scratch for one message."""
-    before: Numbers
+    before: Floats
     """Scratch for the variables of a scope before the one that gets the message."""
-    after: Numbers
+    after: Floats
     """The same for those after it."""
     cursor: NDArray[np.void]
     """One record of `CURSOR`."""

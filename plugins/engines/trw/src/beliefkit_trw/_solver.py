@@ -5,21 +5,21 @@ iteration counts that are fixed beforehand, so no result depends on the clock.
 """
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
 
 import beliefkit as bk
 from beliefkit_lib_feasibility import Search
-from beliefkit_lib_jit import ticks
+from beliefkit_lib_jit import Floats, Integers, Pausing, ticks
 from beliefkit_lib_orders import Reduced, reduce
 from beliefkit_trw import _passes
 from beliefkit_trw._decoding import decoded, reparametrised
 from beliefkit_trw._forests import Weighted, weighted
 from beliefkit_trw._nesting import merged
 from beliefkit_trw._planning import Options
-from beliefkit_trw._records import CURSOR, Graph, Numbers, State, Wholes
+from beliefkit_trw._records import CURSOR, Graph, State
 
 _Ending = Literal["exact", "converged", "iteration-limit"]
 _ROUNDING = 1e-14
@@ -59,7 +59,7 @@ class _Run:
     """What sums and maxima share: the messages, and the least bound so far."""
 
     def __init__(
-        self, reduced: Reduced, unary: Numbers, layout: Weighted, query: bk.Query, options: Options
+        self, reduced: Reduced, unary: Floats, layout: Weighted, query: bk.Query, options: Options
     ) -> None:
         self.reduced, self.query, self.options = reduced, query, options
         self.graph, peaks, self.forest = layout
@@ -140,7 +140,7 @@ class _SumProduct(_Run):
 
 
 class _MaxProduct(_Run):
-    best: Wholes | None = None
+    best: Integers | None = None
     score = -math.inf
 
     def steps(self) -> Iterator[None]:
@@ -160,7 +160,7 @@ class _MaxProduct(_Run):
             closed = math.isclose(self.bound, self.score, rel_tol=1e-12, abs_tol=1e-10)
             self.status = self.end(exact=self.forest or closed, converged=converged)
 
-    def _search(self, *, to_the_end: bool) -> Generator[None, None, None]:
+    def _search(self, *, to_the_end: bool) -> Pausing[None]:
         """Decoding met a zero, so backtrack, with the messages as a guide."""
         guide, seed = reparametrised(self.graph, self.state), [self.query.seed, self.iterations]
         search, slices = Search(guide, seed=seed, temperature=0.0), 0
@@ -171,7 +171,7 @@ class _MaxProduct(_Run):
                 return
             slices += 1
 
-    def _consider(self, states: Wholes) -> bool:
+    def _consider(self, states: Integers) -> bool:
         """Keep `states` if they are the best so far. False if their weight is zero."""
         score = self.reduced.model.log_weight(states)
         if score > self.score:
@@ -187,7 +187,7 @@ class _MaxProduct(_Run):
         )
 
 
-def _start(graph: Graph, unary: Numbers) -> State:
+def _start(graph: Graph, unary: Floats) -> State:
     """Empty messages, ready for an inward pass: going outward first would have nothing to carry."""
     sizes, entries = graph.tables.sizes, np.diff(graph.tables.table_offsets).max(initial=0)
     cursor = np.zeros(1, CURSOR)

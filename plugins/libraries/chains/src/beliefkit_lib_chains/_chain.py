@@ -2,18 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 import beliefkit as bk
 from beliefkit_lib_chains._effort import Effort
 from beliefkit_lib_chains.rng import Stream
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
+from beliefkit_lib_jit import Flags, Floats, Integers
 
 _PADDING = 16
 

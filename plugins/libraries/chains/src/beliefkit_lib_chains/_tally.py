@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_lib_chains._chain import Floats, Integers
-from beliefkit_lib_jit import Crew, kernel
+from beliefkit_lib_jit import Crew, Floats, Integers, kernel
 
 _EPOCHS = 3
 _PIECE = 2**16

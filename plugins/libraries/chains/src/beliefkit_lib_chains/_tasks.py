@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_chains._chain import Chain, Flags, Floats, Integers, Sampler
+from beliefkit_lib_chains._chain import Chain, Sampler
 from beliefkit_lib_chains._effort import Options, draws_per_chain
 from beliefkit_lib_chains._tally import Summary, Tally
-from beliefkit_lib_jit import Crew
+from beliefkit_lib_jit import Crew, Flags, Floats, Integers
 
 _R_HAT = 1.05
 _TOLERANCE = 0.003

@@ -14,13 +14,13 @@ from itertools import repeat
 import attrs
 
 import beliefkit as bk
-from beliefkit_lib_chains._chain import Chain, Flags, Floats, Integers, Pace, Sampler
+from beliefkit_lib_chains._chain import Chain, Pace, Sampler
 from beliefkit_lib_chains._effort import Options
 from beliefkit_lib_chains._tasks import Annealing, Marginals, Samples, Task
 from beliefkit_lib_chains.rng import stream
 from beliefkit_lib_jit import ticks
 
-__all__ = ["Chain", "Flags", "Floats", "Integers", "Pace", "Sampler", "run"]
+__all__ = ["Chain", "Pace", "Sampler", "run"]
 
 _TASKS: dict[str, type[Task]] = {"mar": Marginals, "sample": Samples, "map": Annealing}
 _ROUND_NANOSECONDS = 2e7

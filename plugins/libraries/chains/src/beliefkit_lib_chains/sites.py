@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_chains._chain import Floats, Integers, Sampler
+from beliefkit_lib_chains._chain import Sampler
 from beliefkit_lib_chains.rng import Stream, below
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 __all__ = ["SiteSampler", "Sites", "sites_of"]
 

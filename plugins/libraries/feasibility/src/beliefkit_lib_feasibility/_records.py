@@ -1,54 +1,53 @@
 """The arrays that the search reads and writes."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Reals: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.signedinteger[Any]]
+from beliefkit_lib_jit import Floats, Integers
 
 
 class Problem(NamedTuple):
     """A factor graph, laid out as in `bk.Variables` and `bk.Scopes`."""
 
-    sizes: Indices
-    state_offsets: Indices
-    scope_offsets: Indices
-    members: Indices
-    table_offsets: Indices
-    log_values: Reals
+    sizes: Integers
+    state_offsets: Integers
+    scope_offsets: Integers
+    members: Integers
+    table_offsets: Integers
+    log_values: Floats
     hard: NDArray[np.bool_]
     """(factors,): whether the table holds a zero."""
-    factor_offsets: Indices
+    factor_offsets: Integers
     """(variables + 1,), into `factors`."""
-    factors: Indices
+    factors: Integers
     """The factors of each variable, end to end."""
-    bias: Reals
+    bias: Floats
     """(states,): the evidence's log-weight, plus the seed's noise."""
 
 
 class Progress(NamedTuple):
     """Where the search stands."""
 
-    counts: Indices
+    counts: Integers
     """(variables,): how many states are left."""
-    domains: Indices
+    domains: Integers
     """(states,): each variable's states, with those that are left first."""
-    trail: Indices
+    trail: Integers
     """(states,): a stack with the variable of each removed state."""
-    decisions: Indices
+    decisions: Integers
     """(variables, 2): a stack of the variable that was fixed, and the trail's length before."""
-    saved: Indices
+    saved: Integers
     """(variables,): the state that was last chosen, or -1."""
-    blame: Reals
+    blame: Floats
     """(variables,): the variable's tables with zeros, and the dead ends met in them."""
-    urgency: Reals
+    urgency: Floats
     """A binary tree of maxima, rooted at 1. Its leaves are blame per state left, or 0 if fixed."""
-    queue: Indices
+    queue: Integers
     """(factors,): a ring of the tables to revise."""
     queued: NDArray[np.bool_]
-    digits: Indices
+    digits: Integers
     """Scratch, with a place for each variable of a scope."""
     counters: NDArray[np.void]
     """One record of `COUNTERS`."""

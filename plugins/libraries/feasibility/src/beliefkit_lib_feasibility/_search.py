@@ -6,7 +6,8 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_lib_feasibility import _kernels
-from beliefkit_lib_feasibility._records import COUNTERS, Indices, Problem, Progress, Reals
+from beliefkit_lib_feasibility._records import COUNTERS, Problem, Progress
+from beliefkit_lib_jit import Floats, Integers, grouped
 
 _SLICE = 8_000_000
 _FIRST_PATIENCE = 30
@@ -47,7 +48,7 @@ class Search:
         """The work done so far, in table entries read or their equivalent."""
         return int(self._progress.counters["work"][0])
 
-    def advance(self, work: int = _SLICE) -> Indices | None:
+    def advance(self, work: int = _SLICE) -> Integers | None:
         """Do about `work` more, by default some hundredths of a second's worth.
 
         Returns a state for each variable, or None if the search is not over. Raises
@@ -61,16 +62,17 @@ class Search:
             return None
         return self._progress.domains[self._problem.state_offsets[:-1]]
 
-    def ticks(self) -> Generator[bk.Tick, None, Indices]:
+    def ticks(self) -> Generator[bk.Tick, None, Integers]:
         """`advance` to the end, with a tick between slices. Returns the assignment."""
         while (states := self.advance()) is None:
             yield bk.Tick(note="looking for a possible assignment")
         return states
 
 
-def _problem(model: bk.FactorGraph, bias: Reals) -> Problem:
+def _problem(model: bk.FactorGraph, bias: Floats) -> Problem:
     variables, scopes = model.variables, model.scopes
     owners = np.repeat(np.arange(len(scopes)), scopes.arities)
+    offsets, slots = grouped(scopes.members, len(variables))
     return Problem(
         sizes=variables.cardinalities,
         state_offsets=variables.offsets,
@@ -79,13 +81,13 @@ def _problem(model: bk.FactorGraph, bias: Reals) -> Problem:
         table_offsets=scopes.table_offsets,
         log_values=model.log_values,
         hard=np.logical_or.reduceat(model.log_values == -np.inf, scopes.table_offsets[:-1]),
-        factor_offsets=bk.offsets_of(np.bincount(scopes.members, minlength=len(variables))),
-        factors=owners[np.argsort(scopes.members, kind="stable")],
+        factor_offsets=offsets,
+        factors=owners[slots],
         bias=bias,
     )
 
 
-def _start(problem: Problem, tie_breaks: Reals) -> Progress:
+def _start(problem: Problem, tie_breaks: Floats) -> Progress:
     count, firsts = len(problem.sizes), problem.state_offsets[:-1]
     possible = problem.bias > -np.inf
     counts = np.add.reduceat(possible, firsts, dtype=np.int64)
@@ -117,7 +119,7 @@ def _start(problem: Problem, tie_breaks: Reals) -> Progress:
     )
 
 
-def _tree_of_maxima(leaves: Reals) -> Reals:
+def _tree_of_maxima(leaves: Floats) -> Floats:
     level = 1 << len(leaves).bit_length()
     tree = np.zeros(2 * level)
     tree[level : level + len(leaves)] = leaves

@@ -1,17 +1,40 @@
-"""What compiled engines share. Only `kernel` imports numba."""
+"""What compiled engines share. numba is imported only with `kernel` and the compiled functions."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import beliefkit as bk
+from beliefkit_lib_jit._types import Flags, Floats, Integers, Pausing
 
 if TYPE_CHECKING:
     from beliefkit_lib_jit._crew import Crew
+    from beliefkit_lib_jit._grouping import grouped
     from beliefkit_lib_jit._kernel import kernel
+    from beliefkit_lib_jit._logs import log_add, quick_exp, quick_log
 
-__getattr__ = bk.lazy_exports(__name__, _crew="Crew", _kernel="kernel")
-__all__ = ["LOAD_SECONDS", "Crew", "kernel", "startup_seconds", "ticks"]
+__getattr__ = bk.lazy_exports(
+    __name__,
+    _crew="Crew",
+    _grouping="grouped",
+    _kernel="kernel",
+    _logs="log_add quick_exp quick_log",
+)
+__all__ = [
+    "LOAD_SECONDS",
+    "Crew",
+    "Flags",
+    "Floats",
+    "Integers",
+    "Pausing",
+    "grouped",
+    "kernel",
+    "log_add",
+    "quick_exp",
+    "quick_log",
+    "startup_seconds",
+    "ticks",
+]
 
 LOAD_SECONDS = 0.7
 """What importing numba and loading a first cached kernel take."""

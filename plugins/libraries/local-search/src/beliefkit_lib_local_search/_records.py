@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-import beliefkit as bk
 from beliefkit_lib_chains.rng import Stream
 from beliefkit_lib_orders import Tables
 
@@ -76,20 +75,19 @@ class Walk(NamedTuple):
 def landscape_of(tables: Tables, peaks: Floats) -> Landscape:
     """`peaks` has the largest entry of each table."""
     arities, sizes = np.diff(tables.scope_offsets), tables.sizes[tables.members]
-    owners = np.repeat(np.arange(len(arities)), arities)
     strides = np.ones(len(sizes), np.int64)
     for back in range(1, arities.max(initial=0)):
         places = tables.scope_offsets[1:][arities > back] - back
         strides[places - 1] = strides[places] * sizes[places]
-    by_variable = np.argsort(tables.members, kind="stable")
+    incidence = tables.incidence()
     return Landscape(
         tables.state_offsets,
         tables.scope_offsets,
         tables.members,
         tables.table_offsets,
         strides,
-        bk.offsets_of(np.bincount(tables.members, minlength=len(tables.sizes))),
-        np.column_stack([owners[by_variable], strides[by_variable]]),
+        incidence.offsets,
+        np.column_stack([incidence.factors, strides[incidence.slots]]),
         np.repeat(peaks, np.diff(tables.table_offsets)) - tables.log_values,
     )
 

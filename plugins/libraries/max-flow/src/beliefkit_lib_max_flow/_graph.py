@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, grouped, kernel
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
 index: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 """A node or an arc that numba need not test for being negative."""
@@ -72,18 +71,9 @@ def sister(graph: Graph, arc: int) -> int:
     return _sister(graph.sisters, graph.width, index(len(graph.terminals) - 1), index(arc))
 
 
-@kernel
 def adjacency(count: int, tails: Indices) -> tuple[Indices, Indices, Indices, Indices]:
     """Sort the ends of edges, (2 * edges,), by their node: firsts, ends, heads and sisters."""
-    firsts, arcs = np.zeros(count + 1, np.int32), np.empty(len(tails), np.int32)
-    for node in tails:
-        firsts[node] += 1
-    for node in range(count):
-        firsts[node + 1] += firsts[node]
-    for end in range(len(tails) - 1, -1, -1):
-        firsts[tails[end]] -= 1
-        arcs[end] = firsts[tails[end]]
-    ends, heads, sisters = np.empty_like(arcs), np.empty_like(arcs), np.empty_like(arcs)
-    for end, arc in enumerate(arcs):
-        ends[arc], heads[arc], sisters[arc] = end, tails[end ^ 1], arcs[end ^ 1]
-    return firsts, ends, heads, sisters
+    firsts, ends = grouped(tails, count)
+    arcs, others = np.empty_like(ends), ends ^ 1
+    arcs[ends] = np.arange(len(ends), dtype=np.int32)
+    return firsts.astype(np.int32), ends, tails.take(others), arcs.take(others)

@@ -9,15 +9,14 @@
 `largest_partition` chooses an i-bound by the caller's own test. An engine can instead describe a
 `Job`, return `forecast` as its cost, and get its mini-buckets from `plan`.
 
-`Job`, `Pausing`, `fixed_seconds`, `forecast`, `kept_last` and `rough_cost` need no numba.
+`Job`, `fixed_seconds`, `forecast` and `rough_cost` need no numba.
 The other names import it when they are first used.
 """
 
 from typing import TYPE_CHECKING
 
 import beliefkit as bk
-from beliefkit_lib_mini_bucket._forecast import Job, fixed_seconds, forecast, kept_last, rough_cost
-from beliefkit_lib_mini_bucket._types import Pausing
+from beliefkit_lib_mini_bucket._forecast import Job, fixed_seconds, forecast, rough_cost
 
 if TYPE_CHECKING:
     from beliefkit_lib_mini_bucket._elimination import Elimination
@@ -39,12 +38,10 @@ __all__ = [
     "JoinGraph",
     "MiniBuckets",
     "MiniTables",
-    "Pausing",
     "decode",
     "elimination_seconds",
     "fixed_seconds",
     "forecast",
-    "kept_last",
     "largest_partition",
     "locate",
     "maximised",

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 import beliefkit as bk
+from beliefkit_lib_jit import Flags, Floats, Integers, Pausing
 from beliefkit_lib_mini_bucket._machine import Machine, alike, footprint, program
 from beliefkit_lib_mini_bucket._partition import MiniBuckets
 from beliefkit_lib_mini_bucket._reading import MiniTables, tables_in
 from beliefkit_lib_mini_bucket._steps import CLEAR, DIVIDE, MATCH, MULTIPLY, PROJECT, REFLECT
-from beliefkit_lib_mini_bucket._types import Flags, Floats, Integers, Pausing
 
 _LARGEST_SHIFT = 1e6
 """In one pass. Larger ones would cancel with too much rounding."""

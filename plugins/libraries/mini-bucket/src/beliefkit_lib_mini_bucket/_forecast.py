@@ -1,11 +1,10 @@
 """What a query will take. A small model is sized up in plain Python, without loading numba."""
 
-import math
-
 import attrs
 
 import beliefkit as bk
 from beliefkit_lib_jit import LOAD_SECONDS
+from beliefkit_lib_orders import kept_last, least_fill_first, open_sizes
 
 SECONDS_PER_CELL, SECONDS_PER_LINK = 8e-9, 1.3e-7
 SMALL_CELLS = 200_000
@@ -38,11 +37,6 @@ def forecast(model: bk.FactorGraph, query: bk.Query, job: Job) -> bk.Cost:
     return planned
 
 
-def kept_last(query: bk.Query) -> tuple[int, ...]:
-    """The variables that an order must keep last: those that `mmap` maximises."""
-    return query.variables or () if query.task == "mmap" else ()
-
-
 def fixed_seconds(model: bk.FactorGraph) -> float:
     """The time before the first pass, in a process that has yet to load numba."""
     size = model.size
@@ -59,16 +53,14 @@ def rough_cost(model: bk.FactorGraph, query: bk.Query, job: Job) -> bk.Cost | No
     """By a quick order, which is then used if it makes the answer exact. None if that is costly."""
     if len(model.variables) + len(model.scopes.members) > _SMALL_GRAPH:
         return None
-    sizes = model.variables.cardinalities.tolist()
-    for variable, states in query.evidence.allowed.items():
-        sizes[variable] = len(states)
-    scopes = _buckets(model, sizes, set(kept_last(query)))
-    cells = sum(math.prod(sizes[each] for each in scope) for scope in scopes.values())
+    sizes = open_sizes(model, query.evidence)
+    buckets = list(least_fill_first(model.scopes, sizes, kept_last(query)))
+    cells = sum(sizes[variable] * message for variable, _, message in buckets)
     if cells > SMALL_CELLS:
         return None
-    widest = max(map(len, scopes.values()), default=1)
+    widest = 1 + max((len(near) for _, near, _ in buckets), default=0)
     exact = job.i_bound is None or job.i_bound >= widest
-    links = 5 * (len(scopes) + len(model.scopes.members))
+    links = 5 * (len(buckets) + len(model.scopes.members))
     seconds = SECONDS_PER_CELL * cells + SECONDS_PER_LINK * links
     return bk.Cost(
         seconds=fixed_seconds(model) + seconds * (job.exact_passes if exact else job.most_passes),
@@ -76,29 +68,5 @@ def rough_cost(model: bk.FactorGraph, query: bk.Query, job: Job) -> bk.Cost | No
         startup=LOAD_SECONDS,
         exact=exact,
         notes=[f"i_bound {job.i_bound or widest}; a rough order has width {widest - 1}"],
-        workings=list(scopes) if exact else None,
+        workings=[variable for variable, _, _ in buckets] if exact else None,
     )
-
-
-def _buckets(model: bk.FactorGraph, sizes: list[int], last: set[int]) -> dict[int, set[int]]:
-    """Each open variable, least fill first, with the scope of its bucket."""
-    graph = {variable: {variable} for variable, size in enumerate(sizes) if size > 1}
-    members, offsets = model.scopes.members.tolist(), model.scopes.offsets.tolist()
-    for factor in range(len(offsets) - 1):
-        scope = graph.keys() & members[offsets[factor] : offsets[factor + 1]]
-        for variable in scope:
-            graph[variable] |= scope
-
-    def fill(variable: int) -> int:
-        near = graph[variable]
-        return len(near) ** 2 - sum(len(near & graph[other]) for other in near)
-
-    buckets, fills = {}, {variable: fill(variable) for variable in graph}
-    while fills:
-        variable = min([each for each in fills if each not in last] or fills, key=fills.__getitem__)
-        buckets[variable], rest = graph[variable], graph[variable] - {variable}
-        for other in rest:
-            graph[other] = (graph[other] | rest) - {variable}
-        changed = rest.union(*(graph[other] for other in rest)) if fills.pop(variable) else rest
-        fills.update({other: fill(other) for other in changed})
-    return buckets

@@ -6,8 +6,8 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_lib_feasibility import Search
+from beliefkit_lib_jit import Integers, Pausing
 from beliefkit_lib_mini_bucket._reading import MiniTables, decode
-from beliefkit_lib_mini_bucket._types import Integers, Pausing
 from beliefkit_lib_orders import Reduced
 
 _PREFERENCE = 10.0

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import beliefkit as bk
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Flags, Floats, Integers, Pausing, kernel
 from beliefkit_lib_mini_bucket._partition import MiniBuckets
 from beliefkit_lib_mini_bucket._rows import CONSTANT, CONTIGUOUS, SCATTERED
 from beliefkit_lib_mini_bucket._steps import ALL_ZERO, CURSOR, LINK, PAUSED, Memory, advance
-from beliefkit_lib_mini_bucket._types import Flags, Floats, Integers, Pausing
 
 PAUSE_CELLS = 3_000_000
 _LINK_BYTES = 200

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_mini_bucket._arithmetic import logarithm, term
-from beliefkit_lib_mini_bucket._types import Floats, Span
+from beliefkit_lib_jit import Floats, kernel, quick_exp, quick_log
+from beliefkit_lib_mini_bucket._rows import Span
 
 
 @kernel
@@ -19,9 +18,9 @@ def reset(fresh: Floats, sums: Floats, span: Span) -> None:
 
 @kernel(reassociate=True)
 def take_logs(fresh: Floats, sums: Floats, weight: float, span: Span) -> None:
-    """Turn the largest term of each sum into the whole sum."""
+    """Turn the largest term of each sum into the whole sum. Zeros are decided by that alone."""
     for k in range(span[0], span[1]):
-        fresh[k] += weight * logarithm(sums[k])
+        fresh[k] += weight * quick_log(sums[k])
 
 
 @kernel
@@ -83,10 +82,10 @@ def weigh(values: Floats, link: Any, span: Span) -> None:
     peak = earlier
     for k in range(span[0], span[1]):
         peak = max(peak, values[small + k])
-    total = term(earlier - peak)
+    total = quick_exp(earlier - peak)
     for k in range(span[0], span[1]):
-        total += term(values[small + k] - peak)
-    link["log_scale"] = peak + logarithm(total)
+        total += quick_exp(values[small + k] - peak)
+    link["log_scale"] = peak + quick_log(total)
 
 
 @kernel

@@ -7,8 +7,7 @@ import attrs
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_mini_bucket._types import Floats, Integers
+from beliefkit_lib_jit import Floats, Integers, kernel
 from beliefkit_lib_orders import Order, Reduced, Tables
 
 HIGHEST_BOUND = 66

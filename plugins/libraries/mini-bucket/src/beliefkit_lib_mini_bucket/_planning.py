@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_jit import LOAD_SECONDS
+from beliefkit_lib_jit import LOAD_SECONDS, Flags, Pausing
 from beliefkit_lib_mini_bucket._elimination import Elimination
 from beliefkit_lib_mini_bucket._forecast import (
     SECONDS_PER_CELL,
@@ -17,13 +17,11 @@ from beliefkit_lib_mini_bucket._forecast import (
     Job,
     fixed_bytes,
     fixed_seconds,
-    kept_last,
 )
 from beliefkit_lib_mini_bucket._join_graph import JoinGraph
 from beliefkit_lib_mini_bucket._machine import MOST_CELLS
 from beliefkit_lib_mini_bucket._partition import HIGHEST_BOUND, MiniBuckets, partition
-from beliefkit_lib_mini_bucket._types import Flags, Pausing
-from beliefkit_lib_orders import Order, Reduced, find_order, given_order, reduce
+from beliefkit_lib_orders import Order, Reduced, find_order, given_order, kept_last, reduce
 
 _SECONDS_PER_INPUT = 1e-9
 """For each cell of the mini-bucket that takes it."""

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 from beliefkit_lib_mini_bucket._machine import Machine
-from beliefkit_lib_mini_bucket._types import Floats, Integers
 
 
 class MiniTables(NamedTuple):

@@ -4,14 +4,16 @@ The large table is cut into rows. Cell `k` of row `r` belongs to the small table
 `maps[link.maps + link.row_cells + r] + maps[link.maps + k]`. Each loop does a span of rows.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_mini_bucket._arithmetic import term
-from beliefkit_lib_mini_bucket._types import Floats, Span
+from beliefkit_lib_jit import Floats, kernel, quick_exp
+
+Span: TypeAlias = tuple[np.uint64, np.uint64]
+"""From and to. Unsigned indices need no test for wrapping around, so their loops vectorise."""
+
 
 SCATTERED, CONTIGUOUS, CONSTANT = range(3)
 """How the cells of a row fall in the small table."""
@@ -79,16 +81,16 @@ def accumulate(
         cells, entries = link["large"] + row * width, np.uint64(maps[places + width + row])
         if link["pattern"] == CONTIGUOUS:
             for k in range(width):
-                sums[entries + k] += term((values[cells + k] - peaks[entries + k]) * power)
+                sums[entries + k] += quick_exp((values[cells + k] - peaks[entries + k]) * power)
         elif link["pattern"] == CONSTANT:
             peak, total = peaks[entries], 0.0
             for k in range(width):
-                total += term((values[cells + k] - peak) * power)
+                total += quick_exp((values[cells + k] - peak) * power)
             sums[entries] += total
         else:
             for k in range(width):
                 terms[k] = values[cells + k] - peaks[entries + maps[places + k]]
             for k in range(width):
-                terms[k] = term(terms[k] * power)
+                terms[k] = quick_exp(terms[k] * power)
             for k in range(width):
                 sums[entries + maps[places + k]] += terms[k]

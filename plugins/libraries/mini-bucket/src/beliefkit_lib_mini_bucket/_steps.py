@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 from beliefkit_lib_mini_bucket._messages import (
     absorb,
     highest,
@@ -22,7 +22,6 @@ from beliefkit_lib_mini_bucket._messages import (
     weigh,
 )
 from beliefkit_lib_mini_bucket._rows import accumulate, add, clear, maximise
-from beliefkit_lib_mini_bucket._types import Floats, Integers
 
 LINK = np.dtype(
     [

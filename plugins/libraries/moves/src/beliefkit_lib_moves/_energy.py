@@ -1,16 +1,15 @@
 """Grids, Potts models and pairwise MRFs as one kind of energy, with no table expanded."""
 
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
+from beliefkit_lib_jit import Floats, Integers
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Pairwise: TypeAlias = bk.GridMRF | bk.PottsModel | bk.PairwiseMRF
 _ROUNDING = 1e-14
 """How far apart, relative to their size, two sums may be that are meant to be equal."""

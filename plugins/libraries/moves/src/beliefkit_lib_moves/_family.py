@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_moves._energy import Energy, Floats, Integers, Pairwise, supermodular
+from beliefkit_lib_jit import Floats, Integers
+from beliefkit_lib_moves._energy import Energy, Pairwise, supermodular
 
 _ENTRIES_AT_ONCE = 1 << 16
 _USUAL_CYCLES = 4

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefkit.limits import MAX_REARRANGED_LOG
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, kernel
 from beliefkit_lib_max_flow import Graph, arcs_of, head, sister
-from beliefkit_lib_moves._energy import Floats, Terms
+from beliefkit_lib_moves._energy import Terms
 
 Indices = NDArray[np.int32]
 _Parts = tuple[float, float, float, float]

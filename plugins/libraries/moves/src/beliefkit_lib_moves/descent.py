@@ -5,7 +5,8 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_moves._energy import Energy, Floats, Pairwise
+from beliefkit_lib_jit import Floats
+from beliefkit_lib_moves._energy import Energy, Pairwise
 from beliefkit_lib_moves._family import Family, Options
 from beliefkit_lib_moves._kernels import Indices, cheapest, choose, settle
 from beliefkit_lib_moves.cutting import Cutter, paced

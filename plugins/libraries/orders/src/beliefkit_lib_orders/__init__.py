@@ -5,12 +5,39 @@
     ...solve reduced.tables (or reduced.model), eliminating order.variables from first to last...
     reduced.original_marginals(log_marginals), reduced.original_assignment(states)
 
-Importing this imports numba.
+`kept_last`, `open_sizes`, `least_fill_first` and `smallest_first` serve forecasts, and need no
+numba. The other names import it when they are first used.
 """
 
-from beliefkit_lib_orders._reduction import Reduced, reduce
-from beliefkit_lib_orders._search import find_order, given_order
-from beliefkit_lib_orders._tables import Tables
-from beliefkit_lib_orders._tree import Order
+from typing import TYPE_CHECKING
 
-__all__ = ["Order", "Reduced", "Tables", "find_order", "given_order", "reduce"]
+import beliefkit as bk
+from beliefkit_lib_orders._rough import kept_last, least_fill_first, open_sizes, smallest_first
+
+if TYPE_CHECKING:
+    from beliefkit_lib_orders._reduction import Reduced, reduce
+    from beliefkit_lib_orders._search import find_order, given_order
+    from beliefkit_lib_orders._tables import Incidence, Tables
+    from beliefkit_lib_orders._tree import Order
+
+__all__ = [
+    "Incidence",
+    "Order",
+    "Reduced",
+    "Tables",
+    "find_order",
+    "given_order",
+    "kept_last",
+    "least_fill_first",
+    "open_sizes",
+    "reduce",
+    "smallest_first",
+]
+
+__getattr__ = bk.lazy_exports(
+    __name__,
+    _reduction="Reduced reduce",
+    _search="find_order given_order",
+    _tables="Incidence Tables",
+    _tree="Order",
+)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_orders._tables import Flags, Floats, Integers, Tables, incidence
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
+from beliefkit_lib_orders._tables import Tables
 
 # Long chains of inequalities lose one state a round. Stopping early only leaves more states.
 _MOST_ROUNDS = 30
@@ -22,12 +22,13 @@ class Domains(NamedTuple):
 
 
 @kernel
-def prune(tables: Tables, domains: Domains, places: Integers) -> bool:
+def prune(
+    tables: Tables, offsets: Integers, factors: Integers, domains: Domains, places: Integers
+) -> bool:
     """Remove the states that some table rules out. False if a variable has none left.
 
-    `places` is scratch, as long as the largest table.
+    `offsets` and `factors` are those of `Incidence`. `places` is scratch, for the largest table.
     """
-    offsets, factors = incidence(tables)
     count = len(tables.scope_offsets) - 1
     queue, idle = np.zeros(count, np.int64), np.zeros(count, np.int32)
     head = tail = 0

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_orders._tables import Flags, Floats, Integers, Tables, incidence
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
+from beliefkit_lib_orders._tables import Tables
 
 
 class Graph(NamedTuple):
@@ -23,7 +23,7 @@ class Graph(NamedTuple):
 
 def graph_of(tables: Tables) -> Graph:
     """Each list of neighbours is in order of degree, as Cuthill and McKee's order needs."""
-    count, memberships = len(tables.sizes), incidence(tables)
+    count, memberships = len(tables.sizes), tables.incidence()[:2]
     degrees = np.zeros(count, np.int64)
     _join(tables, memberships, np.arange(count), degrees, np.empty(0, np.int32))
     offsets = np.zeros(count + 1, np.int64)

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
 from beliefkit_lib_orders._graph import Graph
-from beliefkit_lib_orders._tables import Flags, Floats, Integers
 
 _VERTEX = np.dtype(
     [

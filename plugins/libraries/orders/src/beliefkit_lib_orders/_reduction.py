@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import beliefkit as bk
+from beliefkit_lib_jit import Flags, Floats, Integers
 from beliefkit_lib_orders._consistency import Domains, prune, restrict
-from beliefkit_lib_orders._tables import Flags, Floats, Integers, Tables
+from beliefkit_lib_orders._tables import Tables
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -78,7 +79,8 @@ def reduce(model: bk.FactorGraph, evidence: bk.Evidence | None = None) -> Reduce
         tables = _with_unary(tables, likelihoods)
     entries = tables.table_offsets[1:] - tables.table_offsets[:-1]
     places = np.empty(entries.max(initial=1), np.int64)
-    if not domains.counts.all() or not prune(tables, domains, places):
+    offsets, factors, _ = tables.incidence()
+    if not domains.counts.all() or not prune(tables, offsets, factors, domains, places):
         raise bk.ImpossibleEvidenceError
     remaining, constant = (domains.counts > 1).nonzero()[0], 0.0
     if len(remaining) < len(sizes) or not domains.possible.all() or entries.min(initial=2) == 1:

@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from beliefkit_lib_jit import Integers
 from beliefkit_lib_orders._graph import Graph, graph_of, subgraph, sweep
 from beliefkit_lib_orders._greedy import Rule, Trial, greedy
 from beliefkit_lib_orders._reduction import Reduced
-from beliefkit_lib_orders._tables import Integers
 from beliefkit_lib_orders._tree import Order, measure
 
 _WORK_PER_SECOND = 1.2e8

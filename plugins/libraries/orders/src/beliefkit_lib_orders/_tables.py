@@ -1,15 +1,18 @@
 """A factor graph as kernels see it."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, grouped
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
+
+class Incidence(NamedTuple):
+    """Variable `v` is in `factors[offsets[v]:offsets[v + 1]]`, at these `slots` of `members`."""
+
+    offsets: Integers
+    factors: Integers
+    slots: Integers
 
 
 class Tables(NamedTuple):
@@ -28,18 +31,12 @@ class Tables(NamedTuple):
     log_values: Floats
     """The tables, end to end, each with its last variable varying fastest."""
 
+    def owners(self) -> Integers:
+        """The factor of each place in `members`."""
+        arities = self.scope_offsets[1:] - self.scope_offsets[:-1]
+        return np.arange(len(arities), dtype=np.int32).repeat(arities)
 
-@kernel
-def incidence(tables: Tables) -> tuple[Integers, Integers]:
-    """`offsets, factors`: variable `v` is in `factors[offsets[v]:offsets[v + 1]]`."""
-    offsets = np.zeros(len(tables.sizes) + 2, np.int64)
-    for variable in tables.members:
-        offsets[variable + 2] += 1
-    for place in range(2, len(offsets)):
-        offsets[place] += offsets[place - 1]
-    factors = np.zeros(len(tables.members), np.int32)
-    for factor in range(len(tables.scope_offsets) - 1):
-        for place in range(tables.scope_offsets[factor], tables.scope_offsets[factor + 1]):
-            factors[offsets[tables.members[place] + 1]] = factor
-            offsets[tables.members[place] + 1] += 1
-    return offsets[:-1], factors
+    def incidence(self) -> Incidence:
+        """Where each variable occurs."""
+        offsets, slots = grouped(self.members, len(self.sizes))
+        return Incidence(offsets, self.owners().take(slots), slots)

@@ -5,9 +5,8 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 from beliefkit_lib_orders._graph import Graph
-from beliefkit_lib_orders._tables import Floats, Integers
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)

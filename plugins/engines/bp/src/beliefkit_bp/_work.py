@@ -1,18 +1,10 @@
-"""Names for the arrays, and for work that can pause."""
+"""How work is cut up, between pauses and between threads."""
 
-from collections.abc import Generator
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import TypeVar, cast
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[Any]
-Flags: TypeAlias = NDArray[np.bool_]
+from beliefkit_lib_jit import Pausing
 
 _Outcome = TypeVar("_Outcome")
-Pausing: TypeAlias = Generator[None, None, _Outcome]
-"""Work that yields every few milliseconds, so that a tick can fall, and returns its outcome."""
 
 SLICE = 4_000_000
 """The work between two pauses, in table entries read or their equivalent."""
