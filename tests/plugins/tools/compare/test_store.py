@@ -15,8 +15,8 @@ from plugins.tools.compare.doubles import coins, logged, wait_for
 import beliefkit as bk
 from beliefkit.display import to_json
 from beliefkit_compare import Case, compare
+from beliefkit_compare._digests import digest
 from beliefkit_compare._store import Entry, Store
-from beliefkit_compare._versions import digest
 from support.command import INFER, infer_json
 
 VERSION_1 = Path(__file__).with_name("store_version_1.sql")

@@ -11,9 +11,22 @@ if TYPE_CHECKING:
     from beliefkit_compare._comparison import Comparison
     from beliefkit_compare._metrics import Metrics
     from beliefkit_compare._near_zero import Interval, NearZero, near_zero
+    from beliefkit_compare._ranking import Difference, Mean, Standing
     from beliefkit_compare._runs import Run
 
-__all__ = ["Case", "Comparison", "Interval", "Metrics", "NearZero", "Run", "compare", "near_zero"]
+__all__ = [
+    "Case",
+    "Comparison",
+    "Difference",
+    "Interval",
+    "Mean",
+    "Metrics",
+    "NearZero",
+    "Run",
+    "Standing",
+    "compare",
+    "near_zero",
+]
 
 __getattr__ = bk.lazy_exports(
     __name__,
@@ -22,6 +35,7 @@ __getattr__ = bk.lazy_exports(
     _comparison="Comparison",
     _metrics="Metrics",
     _near_zero="Interval NearZero near_zero",
+    _ranking="Difference Mean Standing",
     _runs="Run",
 )
 

@@ -10,7 +10,7 @@ import attrs
 import cloudpickle
 
 import beliefkit as bk
-from beliefkit_compare._versions import digest
+from beliefkit_compare._digests import digest
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _KEPT_BYTES = 200 * 10**6

@@ -16,7 +16,8 @@ from beliefkit_compare._cases import Case, PathLike, expand, problems
 from beliefkit_compare._cluster import Cluster
 from beliefkit_compare._comparison import Comparison
 from beliefkit_compare._metrics import MAIN_ERROR
-from beliefkit_compare._schedule import Runner, Settings, run_all
+from beliefkit_compare._runner import Runner, Settings
+from beliefkit_compare._schedule import run_all
 from beliefkit_compare._serve import in_process_plugins
 from beliefkit_compare._store import Store
 from beliefkit_compare._workers import Workers

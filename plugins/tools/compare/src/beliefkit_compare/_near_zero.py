@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import beliefkit as bk
 from beliefkit_compare._metrics import Floats
-from beliefkit_compare._runs import Run
+from beliefkit_compare._runs import Run, marginal_pairs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -119,12 +119,7 @@ def near_zero_of(
     runs: Iterable[Run], width: float = WIDTH, closed: Closed = "right"
 ) -> NearZero | None:
     """Over all runs that have marginals and ground truth; None if there are none."""
-    pairs = [
-        (run.exact_log_marginals, run.log_marginals)
-        for run in runs
-        if run.log_marginals is not None and run.exact_log_marginals is not None
-    ]
-    if not pairs:
+    if not (pairs := marginal_pairs(runs)):
         return None
     exact, inferred = map(np.concatenate, zip(*pairs, strict=True))
     return near_zero(exact, inferred, width, closed=closed)

@@ -20,8 +20,7 @@ from beliefkit.display import format_seconds, printable
 from beliefkit_compare._metrics import RESOLUTION
 from beliefkit_compare._near_zero import NearZero
 from beliefkit_compare._ranking import mean_of, values_of
-from beliefkit_compare._runs import Run
-from beliefkit_compare._tables import grouped
+from beliefkit_compare._runs import Run, grouped, marginal_pairs
 
 _STYLE: Any = {
     # Names are users' text: a dollar sign in one starts no formula.
@@ -253,11 +252,7 @@ def _marginals(engines: _Engines) -> Plot | None:
 
 
 def _cloud(runs: Sequence[Run]) -> Any:
-    pairs = [
-        (run.exact_log_marginals, run.log_marginals)
-        for run in runs
-        if run.log_marginals is not None and run.exact_log_marginals is not None
-    ]
+    pairs = marginal_pairs(runs)
     if not (total := sum(len(exact) for exact, _ in pairs)):
         return None
     random, kept = np.random.default_rng(0), []

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from beliefkit_compare._metrics import RESOLUTION, Metrics
-from beliefkit_compare._runs import Run
+from beliefkit_compare._runs import Run, grouped
 
 LEVEL = 0.05
 _Cell = tuple[str, str, str, str | None, int]
@@ -98,10 +98,8 @@ def _cell(run: Run) -> _Cell:
 
 def by_engine(runs: Iterable[Run]) -> dict[str, list[Run]]:
     """The runs of each engine that was not skipped everywhere."""
-    groups = defaultdict(list)
-    for run in runs:
-        groups[run.engine].append(run)
-    return {name: own for name, own in groups.items() if any(r.status != "skipped" for r in own)}
+    groups = grouped(runs, lambda run: run.engine)
+    return {own[0].engine: own for own in groups if any(run.status != "skipped" for run in own)}
 
 
 def paired_test(first: Sequence[Run], second: Sequence[Run], metric: str) -> Difference:

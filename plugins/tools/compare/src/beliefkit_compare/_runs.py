@@ -1,6 +1,7 @@
 """The rows of a comparison, and scoring the outcomes on one problem to make them."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 import beliefkit as bk
 from beliefkit.display import format_seconds
 from beliefkit_compare._cases import Problem
+from beliefkit_compare._digests import digest
 from beliefkit_compare._jobs import NUMBERS, Clock, Outcome
 from beliefkit_compare._metrics import (
     RESOLUTION,
@@ -21,7 +23,6 @@ from beliefkit_compare._metrics import (
     score_errors,
 )
 from beliefkit_compare._truth import Truth
-from beliefkit_compare._versions import digest
 
 _ARRAYS = "log_marginals", "exact_log_marginals", "assignment"
 
@@ -89,6 +90,23 @@ class Run:
         """What `infer compare --json` prints for it."""
         fields = attrs.asdict(self, recurse=False) | {"metrics": attrs.asdict(self.metrics)}
         return {name: each for name, each in fields.items() if name not in _ARRAYS}
+
+
+def grouped(runs: Iterable[Run], key: Callable[[Run], object]) -> list[list[Run]]:
+    """The runs in groups, in the order in which each first appears."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return list(groups.values())
+
+
+def marginal_pairs(runs: Iterable[Run]) -> list[tuple[Floats, Floats]]:
+    """The exact and the inferred log-marginals of each run that has both."""
+    return [
+        (run.exact_log_marginals, run.log_marginals)
+        for run in runs
+        if run.log_marginals is not None and run.exact_log_marginals is not None
+    ]
 
 
 @attrs.frozen(kw_only=True, eq=False)

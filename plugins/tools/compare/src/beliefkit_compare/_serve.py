@@ -12,7 +12,8 @@ import attrs
 import cloudpickle
 
 import beliefkit as bk
-from beliefkit_compare._jobs import Outcome, perform
+from beliefkit_compare._jobs import Outcome
+from beliefkit_compare._perform import perform
 
 BEAT_SECONDS = 0.04
 

@@ -1,6 +1,6 @@
 """What a comparison says, as tables of text for both the terminal and the page."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import attrs
@@ -8,7 +8,7 @@ import attrs
 from beliefkit.display import counted, format_seconds
 from beliefkit_compare._near_zero import WIDTH, NearZero
 from beliefkit_compare._ranking import Mean, Standing
-from beliefkit_compare._runs import Run
+from beliefkit_compare._runs import Run, grouped
 
 _SHOWN = {
     "mar": ("sse", "max_error", "mean_error", "hellinger", "kl", "log_z_error"),
@@ -32,14 +32,6 @@ class Table:
 
 def number(value: float | None, digits: int = 3) -> str:
     return "-" if value is None else f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}"
-
-
-def grouped(runs: Iterable[Run], key: Callable[[Run], object]) -> list[list[Run]]:
-    """The runs in groups, in the order in which each first appears."""
-    groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
-    return list(groups.values())
 
 
 def _names(names: Iterable[str | None]) -> str:

@@ -1,0 +1,192 @@
+"""The outcome of one run or ground truth, from the store or from a worker."""
+
+import math
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import attrs
+from numpy.typing import NDArray
+
+import beliefkit as bk
+from beliefkit.display import to_json
+from beliefkit_compare._cases import Problem
+from beliefkit_compare._digests import digest
+from beliefkit_compare._jobs import Clock, Job, Outcome
+from beliefkit_compare._runs import Attempt
+from beliefkit_compare._store import Entry, Store
+from beliefkit_compare._truth import Truth, find_truth
+from beliefkit_compare._versions import delegates, versions
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """What all runs of a comparison share. `named`: the engines were chosen by the user."""
+
+    task: str
+    engines: tuple[str, ...]
+    named: bool
+    time_limit: float
+    reference_time_limit: float
+    memory_limit: int
+    via: tuple[str, ...]
+    seed: int
+    threads: int
+
+
+@attrs.define(kw_only=True, eq=False)
+class Runner:
+    """Gets outcomes: from the store if they are there, else from `perform`. Safe in threads."""
+
+    settings: Settings
+    perform: Callable[[Job], Outcome]
+    store: Store | None
+    retry_failed: bool
+    any_version: bool
+    _warned: bool = attrs.field(default=False, init=False)
+    _exact_answers: dict[str, list[Outcome]] = attrs.field(factory=dict, init=False)
+    _locks: dict[str, threading.Lock] = attrs.field(factory=dict, init=False)
+
+    def truth(self, problem: Problem) -> Truth:
+        """The problem's ground truth."""
+        task, score = self.settings.task, partial(self._summed_score, problem)
+        solve = partial(self._exact, problem, task, problem.evidence, problem.variables)
+        return find_truth(problem, task, solve, score)
+
+    def attempt(self, problem: Problem, truth: Truth, engine: str, repeat: int) -> Attempt:
+        """One run."""
+        seed = self.settings.seed + repeat
+        if reason := truth.note if truth.impossible else self._excuse(engine):
+            outcome = Outcome(status="skipped", reason=reason)
+        else:
+            outcome = self._run(problem, truth, engine, seed)
+        return Attempt(
+            engine=engine, repeat=repeat, seed=seed, clock=_clock(engine), outcome=outcome
+        )
+
+    def _excuse(self, engine: str) -> str | None:
+        spec, task = bk.configure(bk.EngineSpec, engine).spec, self.settings.task
+        if task not in spec.tasks:
+            return f"it cannot do task {task}, only {', '.join(sorted(spec.tasks))}"
+        if spec.on_request and not (self.settings.named or delegates(spec)):
+            return f"it runs only when named: -e {spec.name}"
+        return None
+
+    def _run(self, problem: Problem, truth: Truth, engine: str, seed: int) -> Outcome:
+        settings = self.settings
+        job = Job(
+            model=problem.pickled,
+            evidence=problem.evidence,
+            variables=problem.variables,
+            task=settings.task,
+            engine=engine,
+            time_limit=settings.time_limit,
+            memory_limit=settings.memory_limit,
+            clock=_clock(engine),
+            via=settings.via,
+            seed=seed,
+            threads=settings.threads,
+            exact_marginals=truth.log_marginals,
+        )
+        outcome = self._stored_or_performed(problem, job)
+        if outcome.status in ("too-large", "impossible"):
+            excused = outcome.status == "too-large" and not settings.named
+            return attrs.evolve(outcome, status="skipped" if excused else "failed")
+        unscored = outcome.assignment is not None and "log_score" not in outcome.numbers
+        if unscored and (score := self._summed_score(problem, outcome.assignment)) is not None:
+            return attrs.evolve(outcome, numbers={**outcome.numbers, "log_score": score})
+        return outcome
+
+    def _summed_score(self, problem: Problem, states: Any) -> float | None:
+        chosen = {index: int(states[index]) for index in problem.variables or ()}
+        if any(
+            state not in problem.evidence.allowed.get(i, [state]) for i, state in chosen.items()
+        ):
+            return -math.inf
+        evidence = problem.evidence | bk.Evidence.of(problem.model.variables, chosen)
+        truth = Truth.of(self._exact(problem, "pr", evidence, None))
+        return -math.inf if truth.impossible else truth.log_z
+
+    def _exact(
+        self,
+        problem: Problem,
+        task: str,
+        evidence: bk.Evidence,
+        variables: tuple[int, ...] | None,
+        guesses: bool = True,
+    ) -> Outcome:
+        key = digest([problem.model_hash, task, evidence, variables, guesses])
+        with self._locks.setdefault(key, threading.Lock()):
+            if not (known := self._exact_answers.setdefault(key, [])):
+                job = Job(
+                    model=problem.pickled,
+                    evidence=evidence,
+                    variables=variables,
+                    task=task,
+                    engine=None,
+                    time_limit=self.settings.reference_time_limit,
+                    memory_limit=self.settings.memory_limit,
+                    guesses=guesses,
+                )
+                known.append(self._stored_or_performed(problem, job))
+        return known[0]
+
+    def _stored_or_performed(self, problem: Problem, job: Job) -> Outcome:
+        if not self.store:
+            return self.perform(job)
+        entry = _entry(problem, job)
+        outcome = self.store.get(entry) or self._outdated(self.store, entry)
+        unlucky = ("failed",) if job.engine else ("failed", "skipped")
+        if outcome is None or (self.retry_failed and outcome.status in unlucky):
+            outcome = self.perform(job)
+            if not outcome.lost:
+                self.store.put(entry, outcome)
+        return outcome
+
+    def _outdated(self, store: Store, entry: Entry) -> Outcome | None:
+        if self.any_version:
+            return store.of_any_version(entry)
+        if entry.engine and not self._warned and store.of_any_version(entry):
+            self._warned = True
+            advice = "`infer compare --any-version` takes them as they are"
+            bk.warn(f"runs that other versions of the code stored are being done again; {advice}")
+        return None
+
+
+def _clock(engine: str) -> Clock:
+    return bk.configure(bk.EngineSpec, engine).spec.clock
+
+
+def _entry(problem: Problem, job: Job) -> Entry:
+    chosen = bk.configure(bk.EngineSpec, job.engine) if job.engine else None
+    name, options = (chosen.spec.name, chosen.values) if chosen else (None, {})
+    settings = {
+        "evidence_hash": digest(job.evidence),
+        "variables": job.variables,
+        "time_limit": job.time_limit,
+        "memory_limit": job.memory_limit,
+        "via": job.via,
+        "threads": job.threads,
+        # The stored trace was scored against these.
+        "reference_hash": digest(_rounded(job.exact_marginals)),
+    }
+    if not job.guesses:
+        settings["guesses"] = False
+    parts = [problem.model_hash, job.task, name, options, job.seed, settings, versions(name)]
+    return Entry(
+        key=digest(to_json(parts)),
+        model=str(problem.draw.case.name),
+        model_hash=problem.model_hash,
+        task=job.task,
+        engine=name,
+        options=options,
+        seed=job.seed,
+        settings=settings,
+        given=[each.replace("-", "_") for each in bk.split_options(job.engine or "")[1]],
+    )
+
+
+def _rounded(logs: NDArray[Any] | None) -> NDArray[Any] | None:
+    """Without the last digits, in which two exact engines differ. Adding zero unsigns a zero."""
+    return None if logs is None else logs.round(7) + 0.0
