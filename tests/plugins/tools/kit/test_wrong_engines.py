@@ -450,6 +450,16 @@ def test_a_crude_log_z_is_not_taken_for_transposed_tables(estimate, offer):
     assert check.outcome().verdict == "passed"
 
 
+def test_a_crash_is_traced_to_the_plugin_s_own_line(offer):
+    def inverted(model):
+        return np.linalg.inv(np.zeros((2, 2)))
+
+    offer(attrs.evolve(HONEST, solve=lambda model, query, options: inverted(model)))
+    (check,) = [each for each in checks("suspect") if each.name == "answers pr"]
+    line = inverted.__code__.co_firstlineno + 1
+    assert check.outcome().message.endswith(f"\nraised at: {__file__}, line {line}")
+
+
 def test_ctrl_c_ends_the_checks_and_is_no_verdict(offer):
     def interrupted(model, query, options):
         yield attrs.evolve(honest(model, query), status=None)

@@ -1,5 +1,7 @@
 """A check, the ways in which it can end, and the report on many."""
 
+import sys
+import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,6 +17,7 @@ from beliefkit.display import html_table, printable, table
 Verdict: TypeAlias = Literal["passed", "failed", "skipped"]
 Named: TypeAlias = Iterator[tuple[str, Callable[[], object]]]
 """The checks of one declaration: each one's name and function."""
+_CALLERS = {"beliefkit", "beliefkit_kit", *sys.stdlib_module_names} - {"__main__"}
 
 
 class BrokenPromiseError(AssertionError):
@@ -41,6 +44,18 @@ def about(circumstances: object) -> Iterator[None]:
 def _worded(error: BaseException) -> str:
     is_worded = isinstance(error, BrokenPromiseError | bk.BeliefkitError)
     return str(error) if is_worded else f"crashed with {type(error).__name__}: {error}"
+
+
+def _place_of_crash(error: BaseException) -> str:
+    """A line that names the plugin's own innermost call, and not that of a library it used."""
+    while error.__cause__:
+        error = error.__cause__
+    calls = [
+        (package, f"\nraised at: {frame.f_code.co_filename}, line {line}")
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if (package := frame.f_globals.get("__name__", "").partition(".")[0]) not in _CALLERS
+    ]
+    return dict(calls)[calls[0][0]] if calls else ""
 
 
 @attrs.frozen(kw_only=True)
@@ -81,7 +96,7 @@ class Check:
         except SkipTest as reason:
             return attrs.evolve(ended, verdict="skipped", message=str(reason))
         except BrokenPromiseError as fault:
-            return attrs.evolve(ended, verdict="failed", message=str(fault))
+            return attrs.evolve(ended, verdict="failed", message=f"{fault}{_place_of_crash(fault)}")
         return ended
 
 
