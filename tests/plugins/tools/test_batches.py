@@ -1,5 +1,6 @@
 """Many cases through the library. The numbers are the lawn's, by arithmetic."""
 
+import io
 import os
 import sqlite3
 import sys
@@ -119,7 +120,7 @@ def test_text_is_a_name(table, variable, cells, expected):
         ("yess;;", "invalid", "did you mean 'yes'"),
         ("0;;", "invalid", "unknown state '0'"),
         ("NA;;", "invalid", "leave the cell empty"),
-        ("no", "invalid", "1 cells where the header has 3"),
+        ("no", "invalid", "1 cell where the header has 3"),
         ("no;;;wet", "invalid", "4 cells where the header has 3"),
         ("no;;yes", "invalid", "columns of rain disagree"),
         ("no:1;;", "invalid", "one weight for each of its 2 states"),
@@ -336,7 +337,12 @@ def test_an_engine_that_keeps_threads_of_its_own_is_not_forked(offer):
 
 @pytest.mark.parametrize(
     ("cases", "cause"),
-    [({"rain": "no"}, "not dict"), (np.zeros((3, 1)), "shape"), ([["no", "wet"]], "dictionary")],
+    [
+        ({"rain": "no"}, "not dict"),
+        (np.zeros((3, 1)), "shape"),
+        ([["no", "wet"]], "dictionary"),
+        (io.StringIO("rain\nno\n"), "a file's path"),
+    ],
 )
 def test_other_things_are_refused(cases, cause):
     with pytest.raises(bk.UsageError, match=cause):

@@ -16,6 +16,8 @@ _SLICED_SECONDS = 3e-9
 _INSTANT_SECONDS, _SAMPLE = 0.05, 16
 _STRETCH_SECONDS = 0.05
 """Of one call of the kernel: between calls a thread takes more work, and Ctrl-C is heard."""
+_LEAST_STRETCHES = 4
+"""For each thread, so that one which shares its core with a reader keeps no other waiting."""
 
 
 def batch(prepared: object, query: bk.Query, weights: Floats, options: Any) -> bk.Answers | None:
@@ -35,7 +37,7 @@ def batch(prepared: object, query: bk.Query, weights: Floats, options: Any) -> b
         safe=np.empty(count, bool),
     )
     groups = _STRETCH_SECONDS / (tree.seconds(LANES) - tree.seconds(0))
-    groups = min(groups, count / LANES / query.threads)
+    groups = min(groups, count / LANES / query.threads / _LEAST_STRETCHES)
     _share_out(tree.circuit, cases, query.threads, LANES * math.ceil(groups))
     status = np.array([None, "exact"])[cases.safe.view(np.uint8)]
     if maximises:

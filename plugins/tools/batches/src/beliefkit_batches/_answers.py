@@ -14,6 +14,7 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_batches._cells import Floats
+from beliefkit_lib_jit import Crew
 
 _WORTH_WORKERS = 0.5
 """The seconds that a whole table must take, for the start of processes to pay."""
@@ -26,14 +27,15 @@ _ARRAYS = "status", "marginals", "log_z", "assignment", "log_score", "engine"
 _inherited: list["Answerer"] = []
 
 
-def joined(parts: Sequence[bk.Answers]) -> bk.Answers:
+def joined(parts: Sequence[bk.Answers], threads: int = 1) -> bk.Answers:
     """The answers to consecutive cases, as one."""
-    arrays: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in parts])
-        for name in _ARRAYS
-        if getattr(parts[0], name) is not None
-    }
     starts = bk.offsets_of([len(part.status) for part in parts]).tolist()
+    arrays, crew = dict[str, Any](), Crew(threads)
+    for name in _ARRAYS:
+        if (first := getattr(parts[0], name)) is not None:
+            arrays[name] = np.empty((starts[-1], *first.shape[1:]), first.dtype)
+            places = np.split(arrays[name], starts[1:-1])
+            crew.map(np.copyto, places, [getattr(part, name) for part in parts])
     pairs = zip(starts, parts, strict=False)
     errors = {start + case: error for start, part in pairs for case, error in part.errors.items()}
     return bk.Answers(**arrays, errors=errors)

@@ -227,7 +227,8 @@ def concatenated(batches: Sequence[Batch]) -> Batch:
         list(chain(*parts)) for parts in zip(*(each._passed for each in batches), strict=True)
     ]
     index = None if first._index is None else first._index.append([each._index for each in others])
-    return Batch(first._question, joined([each._answers for each in batches]), passed, 0, index)
+    answers = joined([each._answers for each in batches], first._question.query.threads)
+    return Batch(first._question, answers, passed, 0, index)
 
 
 def _shown(cell: object) -> str:

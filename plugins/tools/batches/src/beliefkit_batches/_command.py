@@ -1,9 +1,9 @@
 """What `infer run` does with a table of cases."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, nullcontext, redirect_stdout
+from contextlib import closing, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +15,7 @@ from beliefkit_batches._writing import CsvWriter, JsonWriter
 
 _Target = tuple[CsvWriter | JsonWriter, IO[bytes]]
 _NAMES_LISTED = 8
+_TURN_SECONDS = 5e-4
 
 
 def run(
@@ -69,7 +70,7 @@ def _write(
         tally.add(batch)
 
     pending: Future[None] | None = None
-    with ThreadPoolExecutor(1, OWN_THREADS) as scribe:
+    with _short_turns(), ThreadPoolExecutor(1, OWN_THREADS) as scribe:
         try:
             for batch in batches:
                 if pending:
@@ -88,3 +89,14 @@ def _write(
         file.write(writer.end)
         file.flush()
     return tally, interrupted
+
+
+@contextmanager
+def _short_turns() -> Iterator[None]:
+    """Between two kernels a thread needs the GIL, for which the reader would make it wait 5 ms."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)

@@ -84,7 +84,7 @@ class Stream:
 
     def _next_block(self) -> tuple[Block, Floats, Errors]:
         block, variables = self.table.take(self._size), self._engine.model.variables
-        return block, *weights_of(block, self._layout, variables, all_text=self.table.all_text)
+        return block, *weights_of(block, self._layout, variables)
 
     def _next_size(self, size: int, seconds: float) -> int:
         query, variables = self._engine.query, self._engine.model.variables

@@ -1,20 +1,48 @@
 """Files, frames, arrays and dictionaries, all as a header and blocks of columns."""
 
+import io
+import itertools
 import os
+import struct
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from functools import partial
 from itertools import chain, islice
+from operator import getitem
 from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 
 import beliefkit as bk
+from beliefkit.display import counted
 from beliefkit_batches._cells import Integers
 
 Column: TypeAlias = Sequence[Any] | np.ndarray
 _PREVIEW_CELLS, _PREVIEW_ROWS = 100_000, 1000
+
+
+@attrs.frozen(eq=False)
+class Coded(Sequence[Any]):
+    """A column as its distinct `cells`, and for each case the index of its own among them."""
+
+    cells: Sequence[Any]
+    codes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, case: Any) -> Any:
+        return self.cells[self.codes[case]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.cells.__getitem__, self.codes.tolist())
+
+
+def numbering() -> dict[Any, int]:
+    """Gives each new key the next number."""
+    return defaultdict(itertools.count().__next__)
 
 
 @attrs.frozen
@@ -31,7 +59,7 @@ class Block:
 class Table:
     """`take(n)` gives the next cases, none at the end. `preview` has the first ones.
 
-    `expected` is about how many there are. `all_text` spares a look at each cell's type.
+    `expected` is about how many there are. `all_text` says that every cell is a string.
     `any_thread` says that `take` runs none of the user's code, which may be tied to its thread.
     `frame` is the pandas frame, if the cases are one.
     """
@@ -56,9 +84,9 @@ def table_of(cases: Any, model: bk.Model) -> Table:
         return attrs.evolve(table, frame=cases)
     if isinstance(cases, np.ndarray):
         return _array(cases, model)
-    if isinstance(cases, Iterable) and not isinstance(cases, Mapping):
+    if isinstance(cases, Iterable) and not isinstance(cases, Mapping | io.IOBase):
         return _dictionaries(cases, model.variables)
-    kinds = "a file, a pandas frame, a NumPy array or a list of dictionaries"
+    kinds = "a file's path, a pandas frame, a NumPy array or a list of dictionaries"
     raise bk.UsageError(f"the cases must be {kinds}, not {type(cases).__name__}")
 
 
@@ -69,7 +97,7 @@ def _file(path: str | os.PathLike[str], model: bk.Model) -> Table:
         nonlocal empty
         run = 0  # Those that end the table displace no case, so they are not counted.
         for row in lines:
-            if "".join(row).strip():
+            if any(map(str.strip, row)):
                 empty, run = empty + run, 0
                 yield row
             else:
@@ -98,16 +126,19 @@ def _count_lines(path: str | os.PathLike[str]) -> int:
 
 
 def _text_block(rows: Iterable[Sequence[str]], width: int) -> Block:
-    """Each row is let go at once, which spares the garbage collector a look at every cell."""
-    cells, errors, count = list[str](), dict[int, bk.BeliefkitError](), 0
+    """Each row is coded and let go at once, while its cells are still in the cache."""
+    errors, count = dict[int, bk.BeliefkitError](), 0
+    numberings = [numbering() for _ in range(width)]
+    packed, pack = bytearray(), struct.Struct(f"{width}i").pack
     for count, row in enumerate(rows, 1):
         if len(row) != width:
             if len(row) < width or "".join(row[width:]).strip():
-                cause = f"the row has {len(row)} cells where the header has {width}"
+                cause = f"the row has {counted(len(row), 'cell')} where the header has {width}"
                 errors[count - 1] = bk.FormatError(f"{cause}; is a separator or a quote missing?")
             row = [*row, *[""] * (width - len(row))][:width]
-        cells += row
-    return Block(count, [cells[place::width] for place in range(width)], errors)
+        packed += pack(*map(getitem, numberings, row))
+    codes = np.frombuffer(packed, np.intc).reshape(count, width).T.copy()
+    return Block(count, list(map(Coded, map(list, numberings), codes)), errors)
 
 
 def _sliced(header: Sequence[Any], count: int, block: Callable[[slice], Block]) -> Table:
@@ -143,8 +174,11 @@ def _array(array: np.ndarray, model: bk.Model) -> Table:
     if flat.dtype.kind == "S":
         flat = np.char.decode(flat, "utf-8")
     header = list(map(variables.name, range(variables.visible)))
-    table = _sliced(header, len(flat), lambda rows: Block(len(flat[rows]), list(flat[rows].T)))
-    return attrs.evolve(table, integers="indices")
+
+    def block(rows: slice) -> Block:
+        return Block(len(flat[rows]), list(flat[rows].T.copy()))
+
+    return attrs.evolve(_sliced(header, len(flat), block), integers="indices")
 
 
 def _dictionaries(cases: Iterable[Any], variables: bk.Variables) -> Table:

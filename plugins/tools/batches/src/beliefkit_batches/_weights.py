@@ -1,8 +1,6 @@
 """From a block of cells to the weights that an engine takes. Each distinct cell is read once."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import count
+from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
@@ -19,57 +17,54 @@ from beliefkit_batches._cells import (
     weight,
 )
 from beliefkit_batches._layout import Layout
-from beliefkit_batches._tables import Block, Column
+from beliefkit_batches._tables import Block, Coded, Column, numbering
 
 Errors = dict[int, bk.BeliefkitError]
 _FEW_NUMBERS = 1000
 
 
-def weights_of(
-    block: Block, layout: Layout, variables: bk.Variables, *, all_text: bool
-) -> tuple[Floats, Errors]:
+def weights_of(block: Block, layout: Layout, variables: bk.Variables) -> tuple[Floats, Errors]:
     """A row for each case, and the first fault of each faulty one, whose row is zeros."""
-    reader = _Reader(block, dict(block.errors), all_text)
-    weights, offsets = (
-        np.ones((block.count, variables.offsets[variables.visible])),
-        variables.offsets,
-    )
+    reader, offsets = _Reader(block), variables.offsets
+    weights = np.ones((offsets[variables.visible], block.count))
     for states, places in layout.observed.items():
         own = slice(offsets[states.index], offsets[states.index + 1])
-        weights[:, own] = reader.observed(states, places)
+        weights[own] = reader.observed(states, places)
     for states, places in layout.weighted.items():
         own = slice(offsets[states.index], offsets[states.index + 1])
-        weights[:, own] *= reader.weighted(states, places)
+        weights[own] *= reader.weighted(states, places)
     for place in layout.blank:
         stray = np.array([not is_empty(cell) for cell in block.columns[place]], bool)
         reader.fail(stray, bk.FormatError(f"column {place + 1} has a cell but no name"))
-    weights[list(reader.errors)] = 0.0
-    return weights, reader.errors
+    weights[:, list(reader.errors)] = 0.0
+    return np.ascontiguousarray(weights.T), reader.errors
 
 
 class _Reader:
-    def __init__(self, block: Block, errors: Errors, all_text: bool) -> None:
-        self.block, self.errors, self.all_text = block, errors, all_text
+    """Gives weights with a row for each state, since NumPy is slow along a short axis."""
+
+    def __init__(self, block: Block) -> None:
+        self.block, self.errors = block, dict(block.errors)
 
     def observed(self, states: States, places: list[int]) -> Floats:
         """Where a variable has several columns, those that say anything must agree."""
         weights = self._read(places[0], states.weights, states.count)
         for place in places[1:]:
             other = self._read(place, states.weights, states.count)
-            said, says = (weights != 1).any(axis=1), (other != 1).any(axis=1)
+            said, says = (weights != 1).any(axis=0), (other != 1).any(axis=0)
             clash = bk.UsageError(f"the columns of {states.name} disagree")
-            self.fail(said & says & (weights != other).any(axis=1), clash)
-            weights[says] = other[says]
+            self.fail(said & says & (weights != other).any(axis=0), clash)
+            weights[:, says] = other[:, says]
         return weights
 
     def weighted(self, states: States, places: list[int]) -> Floats:
         def read(cell: object) -> float:
             return np.nan if is_empty(cell) else weight(cell, states.name)
 
-        weights = np.hstack([self._read(place, read, 1) for place in places])
+        weights = np.vstack([self._read(place, read, 1) for place in places])
         gaps = np.isnan(weights)
         partial = bk.UsageError(f"give a weight for every state of {states.name}, or for none")
-        self.fail(gaps.any(axis=1) & ~gaps.all(axis=1), partial)
+        self.fail(gaps.any(axis=0) & ~gaps.all(axis=0), partial)
         weights[gaps] = 1.0
         return weights
 
@@ -78,9 +73,9 @@ class _Reader:
             self.errors.setdefault(case, error)
 
     def _read(self, place: int, read: Callable[[Any], Any], width: int) -> Floats:
-        cells, codes = _distinct(self.block.columns[place], self.all_text)
-        table, faults = np.ones((len(cells), width)), {}
-        for code, cell in enumerate(cells):
+        column = _coded(self.block.columns[place])
+        table, faults, codes = np.ones((len(column.cells), width)), {}, column.codes
+        for code, cell in enumerate(column.cells):
             try:
                 if (found := read(cell)) is not None:
                     table[code] = found
@@ -90,27 +85,28 @@ class _Reader:
                 faults[code] = type(error)(str(error))  # Without the frames, which hold the block.
         for case in np.flatnonzero(np.isin(codes, list(faults))).tolist() if faults else ():
             self.errors.setdefault(case, faults[codes[case]])
-        return table.take(codes, axis=0)
+        return table.T.take(codes, axis=1)
 
 
-def _distinct(column: Column, all_text: bool) -> tuple[Sequence[Any], np.ndarray]:
-    """Cells, and for each case the index of its own among them."""
+def _coded(column: Column) -> Coded:
+    if isinstance(column, Coded):
+        return column
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
         if column.dtype.kind == "i" and len(column):
             least, most = int(column.min()), int(column.max())
             if most - least < min(len(column), _FEW_NUMBERS):  # Listing them beats sorting.
-                return range(least, most + 1), column.astype(np.intp) - least
+                return Coded(range(least, most + 1), column.astype(np.intp) - least)
         numbers, codes = np.unique(column, return_inverse=True)
-        return numbers.tolist(), codes
+        return Coded(numbers.tolist(), codes)
     cells = column.tolist() if isinstance(column, np.ndarray) else column
-    plain = all_text or set(map(type, cells)) <= {str, int, type(None)}
+    plain = set(map(type, cells)) <= {str, int, type(None)}
     # True equals 1, and a set cannot be a key.
     keys = cells if plain else [_key(cell) for cell in cells]
-    numbered = defaultdict[Any, int](count().__next__)
+    numbered = numbering()
     found = itemgetter(*keys)(numbered) if len(keys) > 1 else [numbered[key] for key in keys]
     # NumPy reads bytes several times as fast as it reads integers.
     codes = np.frombuffer(bytes(found), np.uint8) if len(numbered) <= 256 else np.array(found)
-    return list(numbered if plain else dict(zip(keys, cells, strict=True)).values()), codes
+    return Coded(list(numbered if plain else dict(zip(keys, cells, strict=True)).values()), codes)
 
 
 def _key(cell: object) -> object:
