@@ -45,6 +45,8 @@ def test_a_network_is_drawn_with_parents_above_their_children():
     ("draw", "message"),
     [
         (lambda: bars(bk.infer(PRICES, "pr")), "marginals or an assignment"),
+        (lambda: bars(bk.infer(PRICES).marginals), "one whole result, not Marginals"),
+        (lambda: graph(GREENHOUSE), "as bk.load gives one"),
         (lambda: image(bk.infer(PRICES)), "give a shape"),
         (lambda: image(bk.infer(PRICES), 2, shape=(1, 2)), "from 0 to 1"),
         (lambda: graph(bk.load("ising:n=50")), "at most 2,000"),

@@ -46,7 +46,8 @@ def to_frame(
             index = pd.MultiIndex.from_product(states, names=answer.names) if states else None
             return _probabilities(answer.log_values.ravel(), index)
     kinds = "a result, or its marginals, assignment, solutions or one of its joints"
-    raise bk.UsageError(f"a frame is made from {kinds}, not from {type(answer).__name__}")
+    advice = "; use its own to_pandas()" * hasattr(answer, "to_pandas")
+    raise bk.UsageError(f"a frame is made from {kinds}, not from {type(answer).__name__}{advice}")
 
 
 def _result(result: bk.Result) -> pd.DataFrame:

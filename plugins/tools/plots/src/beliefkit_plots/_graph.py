@@ -24,6 +24,9 @@ def graph(model: bk.Model, marked: Iterable[str | int] = (), *, axes: Axes | Non
 
     Up to 150 variables are drawn with their names and arrows, and up to 2,000 as dots.
     """
+    if not isinstance(model, bk.Model):
+        kind = type(model).__name__
+        raise bk.UsageError(f"a graph is drawn from a model, as bk.load gives one, not {kind}")
     count = len(model.variables)
     if (
         count > _MOST_VARIABLES
@@ -50,10 +53,10 @@ def graph(model: bk.Model, marked: Iterable[str | int] = (), *, axes: Axes | Non
                 "patchB": boxes[child].get_bbox_patch(),
             }
             arrow = {"arrowstyle": "-|>", "color": "0.45", "linewidth": 0.8, **ends}
-            # One that skips a layer bends by half a column, to pass between that layer's boxes.
-            across, down = places[parent] - places[child]
-            bend = pitch / np.hypot(pitch * across, _LAYER_INCHES * down) if down > 1.5 else 0
-            arrow["connectionstyle"] = f"arc3,rad={bend}"
+            if _is_blocked(places, parent, child):  # A bend of half a column passes between boxes.
+                across, down = places[parent] - places[child]
+                bend = pitch / np.hypot(pitch * across, _LAYER_INCHES * down)
+                arrow["connectionstyle"] = f"arc3,rad={bend}"
             head, tail = tuple(places[child]), tuple(places[parent])
             axes.annotate("", head, tail, arrowprops=arrow)
     else:
@@ -73,6 +76,13 @@ def write(kind: str, model: bk.Model, stream: BinaryIO) -> None:
 
 def _box(colour: str) -> dict[str, Any]:
     return {"boxstyle": "round,pad=0.35", "facecolor": colour, "edgecolor": "0.3"}
+
+
+def _is_blocked(places: NDArray[np.float64], parent: int, child: int) -> bool:
+    """Whether a straight arrow would cross a box in a layer that it skips."""
+    ends = places[[child, parent]]
+    across, heights = places[(ends[0, 1] < places[:, 1]) & (places[:, 1] < ends[1, 1])].T
+    return bool((abs(np.interp(heights, ends[:, 1], ends[:, 0]) - across) < 0.35).any())
 
 
 def _places(model: bk.Model, edges: NDArray[Any]) -> NDArray[np.float64]:
