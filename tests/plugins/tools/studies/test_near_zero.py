@@ -13,7 +13,7 @@ from beliefkit_studies import reproduce
 from beliefkit_studies._data import DataFolder
 from beliefkit_studies._findings import Verdict
 from beliefkit_studies._near_zero import _exhibits, _measure
-from beliefkit_studies._near_zero._benchmarks import PEDIGREES, Benchmark, Family, benchmarks
+from beliefkit_studies._near_zero._benchmarks import CPCS, PEDIGREES, Benchmark, Family, benchmarks
 from beliefkit_studies._near_zero._claims import claims
 from beliefkit_studies._setting import Setting
 
@@ -47,6 +47,14 @@ def test_a_quick_run_takes_no_stored_zero_on_trust(tmp_path):
 def pedigree_in(folder):
     chosen, _ = benchmarks(Setting(folder=folder, data=DataFolder.at(folder)))
     return next(each.cases[0] for each in chosen if each.name == "pedigree1")
+
+
+def test_a_quick_run_says_which_networks_it_passes_over(tmp_path):
+    (tmp_path / "pedigree23.mrf").write_text("p mrf 1 0\n")
+    setting = Setting(folder=tmp_path, data=DataFolder.at(tmp_path), quick=True)
+    _, (absent, large) = benchmarks(setting)
+    assert ("cpcs360b" in absent.what, "pedigree23" in absent.what) == (True, False)
+    assert large.what == "pedigree23, to save time."
 
 
 def test_a_stored_answer_is_used_only_for_its_own_question(tmp_path):
@@ -86,7 +94,8 @@ def about(words, found):
 
 EVERY_FAMILY = [
     *(Benchmark(name, Family.PEDIGREE, []) for name in PEDIGREES),
-    *(Benchmark("made up", each, []) for each in (Family.GRID, Family.NOISY_OR, Family.CPCS)),
+    *(Benchmark(name, Family.CPCS, []) for name in CPCS),
+    *(Benchmark("made up", each, []) for each in (Family.GRID, Family.NOISY_OR)),
 ]
 
 
@@ -113,9 +122,11 @@ def test_too_many_small_beliefs():
         assert about("too many small", judged(EVERY_FAMILY, exact, inferred)).verdict == expected
 
 
-@pytest.mark.parametrize("words", ["not always sound", "too many small", "Without determinism"])
+@pytest.mark.parametrize(
+    "words", ["not always sound", "too many small", "Without determinism", "all intervals"]
+)
 def test_a_claim_is_not_settled_without_the_networks_that_it_names(words):
-    some = [Benchmark("pedigree1", Family.PEDIGREE, []), Benchmark("made up", Family.CPCS, [])]
+    some = [Benchmark("pedigree1", Family.PEDIGREE, []), Benchmark("cpcs54", Family.CPCS, [])]
     claim = about(words, judged(some, [0.01], [0.01]))
     assert (claim.verdict, "Not run" in claim.measured) == (Verdict.OPEN, True)
 
@@ -124,3 +135,15 @@ def test_an_empty_interval_has_no_error():
     coding = [Benchmark("made up", Family.CODING, [], noise) for noise in (0.2, 0.4)]
     claim = about("near 0.5", judged(coding, [0.01], [0.02]))
     assert claim.measured.count("no belief is near 0.5") == 2
+
+
+@pytest.mark.parametrize(("belief", "expected"), [(0.5, Verdict.HOLDS), (0.3, Verdict.OPEN)])
+def test_the_error_near_a_half_is_confirmed_only_by_beliefs_there(belief, expected):
+    measured = []
+    for noise, inferred in (0.2, [0.01, 0.01]), (0.4, [0.01, belief]):
+        found = near_zero(np.log([0.01, 0.2]), np.log(inferred))
+        analyses = {(engine, 0.05): found for engine in _measure.ENGINES}
+        runs = [SimpleNamespace(reference="enumeration")]
+        coding = Benchmark("made up", Family.CODING, [], noise)
+        measured.append(_measure.Measured(coding, runs, analyses))
+    assert about("near 0.5", claims(measured)).verdict == expected

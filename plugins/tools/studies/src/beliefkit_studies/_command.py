@@ -30,8 +30,9 @@ def reproduce(
     """Run a published experiment again, and say which of its claims hold.
 
     \b
-    infer reproduce spin-glass --quick --out glass
-    infer reproduce all --data networks --workers 2 --out studies
+    Examples:
+      infer reproduce spin-glass --quick --out glass
+      infer reproduce all --data networks --workers 2 --out studies
     """
     if study not in (*STUDIES, _ALL):
         raise bk.UnknownNameError.among("study", study, (*STUDIES, _ALL))

@@ -13,12 +13,15 @@ import beliefkit as bk
 _COMPRESSED = ".gz", ".bz2", ".xz"
 
 
+def plain_name(path: object) -> str:
+    """A file's name as a data folder knows it: in lower case, and without `.gz` and the like."""
+    name = Path(str(path or "").lower())
+    return name.stem if name.suffix in _COMPRESSED else name.name
+
+
 @attrs.frozen
 class DataFolder:
-    """The files in a folder and one level below it, by lower-case name without `.gz` and the like.
-
-    Without a folder it finds nothing.
-    """
+    """The files in a folder and one level below it, by `plain_name`. By default, none."""
 
     files: Mapping[str, Path] = attrs.field(factory=dict)
 
@@ -30,8 +33,7 @@ class DataFolder:
             raise bk.FormatError("expected a folder of networks, and there is none", root)
         files: dict[str, Path] = {}
         for path in filter(os.path.isfile, [*sorted(root.glob("*")), *sorted(root.glob("*/*"))]):
-            name = path.stem if path.suffix.lower() in _COMPRESSED else path.name
-            files.setdefault(name.lower(), path)
+            files.setdefault(plain_name(path), path)
         return cls(files)
 
     def file(self, *names: str) -> Path | None:

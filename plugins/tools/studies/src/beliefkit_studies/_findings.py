@@ -17,12 +17,12 @@ class Verdict(enum.StrEnum):
     OPEN = "inconclusive"
     UNTESTED = "not tested"
 
-    @classmethod
-    def of(cls, *parts: bool) -> "Verdict":
-        """For a claim that is made of these parts."""
-        if not parts:
-            return cls.UNTESTED
-        return cls.HOLDS if all(parts) else cls.PARTLY if any(parts) else cls.FAILS
+
+def verdict_of(*parts: bool) -> Verdict:
+    """For a claim that is made of these parts."""
+    if not parts:
+        return Verdict.UNTESTED
+    return Verdict.HOLDS if all(parts) else Verdict.PARTLY if any(parts) else Verdict.FAILS
 
 
 @attrs.frozen(kw_only=True)
@@ -82,18 +82,23 @@ class Omission:
     remedy: str
 
 
+def too_large(networks: Sequence[str]) -> Omission:
+    """For networks that are at hand, and that a quick run passes over."""
+    return Omission(f"{listed(networks)}, to save time.", "Run without --quick.")
+
+
 @attrs.frozen(kw_only=True)
 class Findings:
     """The outcome of a study.
 
-    `method` is paragraphs on what was run, `exhibits` the tables and pictures in the report's
-    order, and `rows` the lines of `results.csv`.
+    `method` is paragraphs on what was run, and `rows` the lines of `results.csv`. Each of
+    `left_out` has `what` was, and the `remedy`.
     """
 
     title: str
     source: str
     claims: Sequence[Claim]
     method: Sequence[str] = attrs.field(repr=False)
-    exhibits: Sequence[Table | Picture] = attrs.field(repr=False)
+    _exhibits: Sequence[Table | Picture] = attrs.field(repr=False)
     rows: Sequence[Mapping[str, object]] = attrs.field(repr=False)
     left_out: Sequence[Omission] = ()

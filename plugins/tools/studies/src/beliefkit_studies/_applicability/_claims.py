@@ -26,7 +26,7 @@ from beliefkit_studies._applicability._matrix import (
     WOLFF,
     Matrix,
 )
-from beliefkit_studies._findings import Claim, Verdict
+from beliefkit_studies._findings import Claim, Verdict, verdict_of
 from beliefkit_studies._numbers import capitalised, listed, short
 
 
@@ -52,7 +52,7 @@ def propagation(marginals: Matrix, best: Matrix) -> Claim:
             "instances."
             for label in (BP, GBP)
         ),
-        verdict=Verdict.of(*(_takes_all(m, each) for m in (marginals, best) for each in (BP, GBP))),
+        verdict=verdict_of(*(_takes_all(m, each) for m in (marginals, best) for each in (BP, GBP))),
         rule="holds if neither refuses any model, for either task.",
     )
 
@@ -62,7 +62,7 @@ def mean_field_tasks(marginals: Matrix, best: Matrix) -> Claim:
         published="Mean field gives marginals only, in theory for any potentials.",
         measured=f"It takes {_takes(marginals, MEAN_FIELD)} for marginals, and "
         f"{len(best.taken(MEAN_FIELD))} for MAP.",
-        verdict=Verdict.of(_takes_all(marginals, MEAN_FIELD), not best.taken(MEAN_FIELD)),
+        verdict=verdict_of(_takes_all(marginals, MEAN_FIELD), not best.taken(MEAN_FIELD)),
         rule="holds if it takes every kind for marginals, and none for MAP.",
     )
 
@@ -82,7 +82,7 @@ def mean_field_on_mega_nodes(marginals: Matrix) -> Claim:
         measured=f"Mega-nodes take its largest error from {error[FACTORS]} to {error[ENCODED]} on "
         f"the factor graphs, and from {error[TREE]} to {error[ENCODED_TREE]} on the trees. It "
         f"converges on {converged} of {len(trees)} converted trees.",
-        verdict=Verdict.of(
+        verdict=verdict_of(
             _spoiled(marginals, MEAN_FIELD, ENCODED, FACTORS),
             _spoiled(marginals, MEAN_FIELD, ENCODED_TREE, TREE),
             converged < len(trees),
@@ -103,7 +103,7 @@ def gibbs_sticks(marginals: Matrix) -> Claim:
         measured=f"Its largest error is {plain[0]} on the factor graphs, {plain[1]} on their "
         f"mega-nodes, and {plain[2]} on the Bayesian networks. With blocks, they are "
         f"{listed(blocked)}.",
-        verdict=Verdict.of(
+        verdict=verdict_of(
             *(_spoiled(marginals, GIBBS, kind, FACTORS) for kind in (ENCODED, DETERMINISTIC))
         ),
         rule=f"holds if on both deterministic kinds the plain sampler's error is above {BAD}, and "
@@ -120,7 +120,7 @@ def cluster_samplers(marginals: Matrix) -> Claim:
         "evidence.",
         measured=f"They take these kinds: {'; '.join(taken) or 'none'}. With local evidence on a "
         f"spin glass, their largest errors are {listed(map(short, errors))}.",
-        verdict=Verdict.of(not {PAIRWISE, FACTORS, DETERMINISTIC} & {*taken}, min(errors) > BAD),
+        verdict=verdict_of(not {PAIRWISE, FACTORS, DETERMINISTIC} & {*taken}, min(errors) > BAD),
         rule="holds if they refuse general tables, and with local evidence refuse or err by more "
         f"than {BAD}; partly if one of the two is so.",
     )
@@ -135,7 +135,7 @@ def graph_cuts(marginals: Matrix, best: Matrix) -> Claim:
         f"{'; '.join(taken) or 'none'}. It is optimal on {sum(optima)} of {len(optima)} "
         "ferromagnets. This engine also takes what a swap of some variables' states makes "
         "submodular, as any binary tree.",
-        verdict=Verdict.of(
+        verdict=verdict_of(
             not marginals.taken(CUT), all(optima), not {FIELDS, POTTS, PAIRWISE, FACTORS} & {*taken}
         ),
         rule="holds if it refuses marginals, solves every ferromagnet, and refuses spin glasses, "
@@ -148,7 +148,7 @@ def local_search(marginals: Matrix, best: Matrix) -> Claim:
         published="Stochastic local search gives only MAP assignments, for any potentials.",
         measured=f"Plain GLS+ takes {_takes(best, GLS)} for MAP and {len(marginals.taken(GLS))} "
         f"for marginals. It is optimal on {_optimal(best, GLS)} instances.",
-        verdict=Verdict.of(_takes_all(best, GLS), not marginals.taken(GLS)),
+        verdict=verdict_of(_takes_all(best, GLS), not marginals.taken(GLS)),
         rule="holds if it takes every kind for MAP, and none for marginals.",
     )
 
@@ -159,7 +159,7 @@ def samplers_for_map(runs: Comparison) -> Claim:
     beaten = [label for label, winner in winners.items() if winner == search]
     means = {label: runs.mean(PUBLISHED[label]) for label in (GLS, *SAMPLERS)}
     gaps = (f"{short(mean.value)} for {label}" for label, mean in means.items() if mean)
-    verdict = Verdict.of(*(label in beaten for label in SAMPLERS))
+    verdict = verdict_of(*(label in beaten for label in SAMPLERS))
     return Claim(
         published="A sampler's best sample approximates MAP, but usually far worse than local "
         "search does.",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from scipy.stats import binomtest
 
 from beliefkit_studies._conversion._pairs import Pair
-from beliefkit_studies._findings import Claim, Verdict
+from beliefkit_studies._findings import Claim, verdict_of
 from beliefkit_studies._first_report import OPTIMAL
 from beliefkit_studies._numbers import Interval, mean_interval, short
 
@@ -20,7 +20,7 @@ def same_marginals(pairs: Sequence[Pair]) -> Claim:
         published="Sum-product BP gives identical marginals with and without the conversion, in "
         "every case.",
         measured=_agreement(pairs, "marginals"),
-        verdict=Verdict.of(
+        verdict=verdict_of(
             all(pair.lockstep_difference <= SAME for pair in pairs),
             all(pair.difference <= SAME for pair in pairs),
         ),
@@ -60,7 +60,7 @@ def slowdown(pairs: Sequence[Pair]) -> Claim:
         measured=f"It takes {short(found.value)} times as long (95% interval {short(found.low)} to "
         f"{short(found.high)}): {first} times at N = {ends[0]}, and {last} at N = {ends[1]}. Here "
         "the direct run has code of its own for binary variables, which mega-nodes rule out.",
-        verdict=Verdict.of(found.low > 1, found.low > 1 and low <= found.value <= high),
+        verdict=verdict_of(found.low > 1, found.low > 1 and low <= found.value <= high),
         rule=f"holds if the geometric mean of the ratios of CPU time is within a factor {_LEEWAY} "
         "of the published one; partly if its interval is merely above 1.",
     )
@@ -78,7 +78,7 @@ def max_product_suffers(pairs: Sequence[Pair]) -> Claim:
         measured=f"{_agreement(pairs, 'max-marginals')} The assignment read off the converted "
         f"model is worse on {worse} and better on {better} (p = "
         f"{short(p_value)}).{search if lost else ''}",
-        verdict=Verdict.of(
+        verdict=verdict_of(
             any(pair.lockstep_difference > SAME for pair in pairs), bool(p_value < 0.05)
         ),
         rule=f"holds if max-marginals differ by more than {SAME:g} in lockstep, and a one-sided "

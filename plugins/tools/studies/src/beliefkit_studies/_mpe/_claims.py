@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
-from beliefkit_studies._findings import Claim, Verdict, lacking
+from beliefkit_studies._findings import Claim, Verdict, lacking, verdict_of
 from beliefkit_studies._first_report import OPTIMAL
 from beliefkit_studies._mpe._networks import TABLE_2, Published
 from beliefkit_studies._mpe._outcomes import (
@@ -57,7 +57,7 @@ def _optima(outcomes: Sequence[Outcome], method: str) -> int:
 
 
 def _by_majority(facts: Sequence[bool]) -> Verdict:
-    return Verdict.of(all(facts), 2 * sum(facts) > len(facts)) if facts else Verdict.UNTESTED
+    return verdict_of(all(facts), 2 * sum(facts) > len(facts)) if facts else Verdict.UNTESTED
 
 
 def bp_quality(outcomes: Sequence[Outcome]) -> Claim:
@@ -118,7 +118,7 @@ def bp_is_inferior(outcomes: Sequence[Outcome]) -> Claim:
         published="BP is vastly inferior to BBMB and GLS+.",
         measured=f"Of {len(outcomes)} networks, plain BP on mega-nodes is optimal on "
         f"{_optima(outcomes, MEGA)}, {listed(counts)}. It is far behind on {_names(behind)}.",
-        verdict=Verdict.of(2 * len(behind) > len(outcomes), bool(behind)),
+        verdict=verdict_of(2 * len(behind) > len(outcomes), bool(behind)),
         rule=f"holds if on most networks the quality read off is below {FAILURE} times that of "
         "both BBMB and plain GLS+; partly if on some.",
     )
@@ -128,15 +128,15 @@ def bp_convergence(outcomes: Sequence[Outcome]) -> Claim:
     public = _public(outcomes)
     agreed = [e.answers[MEGA].converged == (row.bp_iterations is not None) for e, row in public]
     steps = [e.answers[MEGA].iterations or 0 for e in outcomes if e.answers[MEGA].converged]
-    measured = (
-        f"It fails to converge on {_names(e for e in outcomes if not e.answers[MEGA].converged)}."
-    )
+    measured = f"It converges on {len(steps)} of {len(outcomes)}"
     if steps:
-        measured += f" The other {len(steps)} take {min(steps)} to {max(steps)} iterations."
+        measured += f", in {min(steps)} to {max(steps)} iterations"
+    if unsettled := [each for each in outcomes if not each.answers[MEGA].converged]:
+        measured += f", and not on {_names(unsettled)}"
     return Claim(
         published="On mega-nodes, BP does not converge on Barley, Diabetes, Mildew and Water. The "
         "other nine take 5 to 42 iterations.",
-        measured=measured,
+        measured=f"{measured}.",
         verdict=_by_majority(agreed),
         rule="holds if it converges, or not, as published on every network that was run; partly if "
         "on most.",

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import attrs
 
 import beliefkit as bk
-from beliefkit_studies._findings import Omission
+from beliefkit_studies._data import plain_name
+from beliefkit_studies._findings import Omission, too_large
 from beliefkit_studies._numbers import listed
 from beliefkit_studies._setting import Setting
 
@@ -70,7 +71,7 @@ def chosen_networks(setting: Setting) -> tuple[list[Network], list[Omission]]:
     if missing := [name for name in TABLE_2 if name not in paths]:
         left_out.append(Omission(f"{listed(missing)}, for want of the files.", _WHERE))
     if large := [name for name in paths if name not in wanted]:
-        left_out.append(Omission(f"{listed(large)}, for their size.", "Run without --quick."))
+        left_out.append(too_large(large))
     if not networks:
         seeds = range(setting.size(full=3, quick=1))
         names = [f"{family},seed={seed}" for family in _GENERATED for seed in seeds]
@@ -82,7 +83,7 @@ def _public(setting: Setting, name: str, path: Path) -> Network:
     answers = setting.data.reference(name) or {}
     score = answers.get("map_log_score")
     # The same network in another format may have other numbers.
-    same_file = setting.data.file(Path(str(answers.get("model"))).name.removesuffix(".gz")) == path
+    same_file = plain_name(answers.get("model")) == plain_name(path)
     usable = same_file and answers.get("map_proved") and not answers.get("evidence")
     return Network(
         name=name,

@@ -10,8 +10,9 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_compare import Case
 from beliefkit_generators import draw_evidence
-from beliefkit_studies._data import DataFolder
-from beliefkit_studies._findings import Omission
+from beliefkit_studies._data import DataFolder, plain_name
+from beliefkit_studies._findings import Omission, too_large
+from beliefkit_studies._numbers import listed
 from beliefkit_studies._setting import Setting
 
 
@@ -28,9 +29,15 @@ class Family(enum.StrEnum):
 REPORTED_GRIDS = (16, 50), (16, 75), (26, 75), (26, 90)
 """The side and the percentage of determinism of the grids that the report shows."""
 PEDIGREES = "pedigree1", "pedigree23", "pedigree37", "pedigree38"
-_GRIDS = "50-14-1", "75-18-1", "90-16-1", "90-20-1", "90-24-1e20", "90-26-1e40"
-_NOISY_ORS = "bn2o-30-15-150-1a", "bn2o-30-20-200-1a", "bn2o-30-25-250-1a"
-_CPCS = ("cpcs54", 10), ("cpcs360b", 20), ("cpcs360b", 30)
+CPCS = {"cpcs54": [10], "cpcs360b": [20, 30]}
+"""How many variables the report observes in each."""
+_PUBLIC = {
+    Family.PEDIGREE: PEDIGREES,
+    Family.GRID: ("50-14-1", "75-18-1", "90-16-1", "90-20-1", "90-24-1e20", "90-26-1e40"),
+    Family.NOISY_OR: ("bn2o-30-15-150-1a", "bn2o-30-20-200-1a", "bn2o-30-25-250-1a"),
+    Family.CPCS: tuple(CPCS),
+}
+"""A quick run takes the first of each family."""
 _WHERE = (
     "They are among the UAI 2006 and 2008 benchmarks; github.com/dechterlab/uai-competitions has "
     "the pedigrees and CPCS. Put them in a folder under these names, and give it as --data."
@@ -49,30 +56,32 @@ class Benchmark:
 
 
 def benchmarks(setting: Setting) -> tuple[list[Benchmark], list[Omission]]:
-    """What there is to run on, and the public networks that are not there."""
-    chosen, absent = list(_generated(setting)), list[str]()
-    most = 1 if setting.quick else None
-    public = {Family.PEDIGREE: PEDIGREES, Family.GRID: _GRIDS, Family.NOISY_OR: _NOISY_ORS}
-    for family, names in public.items():
-        for name in names[:most]:
-            if path := setting.data.network(name):
-                chosen.append(Benchmark(name, family, [_from_file(setting.data, name, path)]))
-            else:
+    """What there is to run on, and the public networks that are left out."""
+    chosen, absent, large = list(_generated(setting)), list[str](), list[str]()
+    for family, names in _PUBLIC.items():
+        for name in names:
+            if not (path := setting.data.network(name)):
                 absent.append(name)
-    for name, observed in _CPCS[:most]:
-        if path := setting.data.network(name):
-            model, label = bk.load(path), f"{name}, {observed} observed"
-            cases = [
-                Case(model, name=f"{label}, seed {seed}", evidence=evidence)
-                for seed in range(setting.size(full=100, quick=3))
-                for evidence in [draw_evidence(model, observed, seed=seed)]
-            ]
-            chosen.append(Benchmark(label, Family.CPCS, cases))
-        else:
-            absent.append(name)
+            elif setting.quick and name != names[0]:
+                large.append(name)
+            elif family == Family.CPCS:
+                chosen += _with_drawn_evidence(setting, name, bk.load(path))
+            else:
+                chosen.append(Benchmark(name, family, [_from_file(setting.data, name, path)]))
     chosen.sort(key=lambda each: list(Family).index(each.family))
-    what = f"The public networks {', '.join(dict.fromkeys(absent))}."
-    return chosen, [Omission(what, _WHERE)] if absent else []
+    missing = Omission(f"The public networks {listed(absent)}.", _WHERE)
+    return chosen, [missing] * bool(absent) + [too_large(large)] * bool(large)
+
+
+def _with_drawn_evidence(setting: Setting, name: str, model: bk.Model) -> Iterator[Benchmark]:
+    for observed in CPCS[name]:
+        label = f"{name}, {observed} observed"
+        cases = [
+            Case(model, name=f"{label}, seed {seed}", evidence=evidence)
+            for seed in range(setting.size(full=100, quick=3))
+            for evidence in [draw_evidence(model, observed, seed=seed)]
+        ]
+        yield Benchmark(label, Family.CPCS, cases)
 
 
 def _generated(setting: Setting) -> Iterator[Benchmark]:
@@ -92,22 +101,16 @@ def _generated(setting: Setting) -> Iterator[Benchmark]:
 
 
 def _from_file(data: DataFolder, name: str, path: Path) -> Case:
-    evidence = data.file(f"{_plain(path)}.evid", f"{name}.sampled.evid")
+    evidence = data.file(f"{plain_name(path)}.evid", f"{name}.sampled.evid")
     case = Case(path, name=name, evidence=evidence or "none")
     # One network can be there in two formats, each with evidence and answers of its own.
-    for stored in name, _plain(path).replace(".", "_"):
+    for stored in name, plain_name(path).replace(".", "_"):
         answers = data.reference(stored) or {}
-        posed = _plain(answers.get("model")), _plain(answers.get("evidence"))
-        if answers.get("marginals") and posed == (_plain(path), _plain(evidence)):
+        posed = plain_name(answers.get("model")), plain_name(answers.get("evidence"))
+        if answers.get("marginals") and posed == (plain_name(path), plain_name(evidence)):
             reference = _estimate(answers["marginals"], bk.load(path), f"{stored}.json")
             return attrs.evolve(case, reference=reference)
     return case
-
-
-def _plain(path: object) -> str:
-    """A file's name as the data folder knows it."""
-    name = Path(str(path or "").lower())
-    return name.stem if name.suffix in (".gz", ".bz2", ".xz") else name.name
 
 
 def _estimate(marginals: object, model: bk.Model, source: str) -> bk.Estimate:

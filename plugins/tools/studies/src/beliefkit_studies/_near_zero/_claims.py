@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import attrs
+
 from beliefkit_compare import NearZero
-from beliefkit_studies._findings import Claim, lacking
-from beliefkit_studies._near_zero._benchmarks import Family
+from beliefkit_studies._findings import Claim, Verdict, lacking
+from beliefkit_studies._near_zero._benchmarks import CPCS, Family
 from beliefkit_studies._near_zero._determinism import claims_on, unseen_pedigrees
 from beliefkit_studies._near_zero._judging import (
     SMALL,
@@ -25,6 +27,7 @@ def claims(measured: _All) -> list[Claim]:
     coding, pedigrees, grids, noisy_ors, cpcs = (
         [each for each in measured if each.benchmark.family == family] for family in Family
     )
+    unseen_cpcs = [name for name in CPCS if not any(each.name.startswith(name) for each in cpcs)]
     return [
         _sound_zeros(measured),
         lacking(
@@ -36,14 +39,14 @@ def claims(measured: _All) -> list[Claim]:
             _sound_near_zero(
                 "Without determinism (noisy-OR and CPCS), inference", noisy_ors + cpcs
             ),
-            absent(measured, Family.NOISY_OR, Family.CPCS),
+            absent(measured, Family.NOISY_OR) + unseen_cpcs,
         ),
         _sound_near_zero("On coding networks, despite their determinism, inference", coding),
         _quiet_channel(coding),
         _noisier_channels(coding),
         *claims_on(pedigrees, grids),
         _neighbours_at_worst(noisy_ors),
-        _small_throughout(cpcs),
+        lacking(_small_throughout(cpcs), unseen_cpcs),
     ]
 
 
@@ -135,12 +138,16 @@ def _noisier_channels(coding: _All) -> Claim:
         + ("; no belief is near 0.5." if middle is None else f" and up to {middle:.2g} near 0.5.")
         for each, own, middle in zip(coding, found, middles, strict=True)
     )
-    return claim(
+    judged = claim(
         "With more noise fewer beliefs are extreme, and IBP errs most near 0.5.",
         fewer + bells,
         " ".join(said),
         "the share falls with each step; at 0.4 and 0.6 the error near 0.5 exceeds that near 0",
     )
+    if judged.verdict == Verdict.HOLDS and None in middles[1:]:
+        rule = f"{judged.rule} Without beliefs near 0.5, 'holds' becomes inconclusive."
+        return attrs.evolve(judged, verdict=Verdict.OPEN, rule=rule)
+    return judged
 
 
 def _neighbours_at_worst(noisy_ors: _All) -> Claim:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from beliefkit_compare import NearZero
-from beliefkit_studies._findings import Claim, Verdict
+from beliefkit_studies._findings import Claim, Verdict, verdict_of
 from beliefkit_studies._near_zero._benchmarks import Family
 from beliefkit_studies._near_zero._measure import WIDTHS, Measured
 
@@ -13,16 +13,15 @@ SMALL = WIDTHS[0]
 
 def claim(published: str, parts: Iterable[bool], measured: str, rule: str) -> Claim:
     """Untested if it has no parts."""
-    verdict = Verdict.of(*parts)
+    verdict = verdict_of(*parts)
     said = "There were no such networks to score." if verdict == Verdict.UNTESTED else measured
     stated = f"holds if {rule}; partly if only some of that is so."
     return Claim(published=published, measured=said, verdict=verdict, rule=stated)
 
 
-def absent(measured: Sequence[Measured], *families: Family) -> list[str]:
-    """Those of the families that have no benchmark here."""
-    present = {each.benchmark.family for each in measured}
-    return [f"any {family} network" for family in families if family not in present]
+def absent(measured: Sequence[Measured], family: Family) -> list[str]:
+    """The family, if it has no benchmark here."""
+    return [f"any {family} network"] * all(each.benchmark.family != family for each in measured)
 
 
 def precision_of(found: NearZero) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from beliefkit.display import format_seconds
-from beliefkit_studies._findings import Claim, Verdict
+from beliefkit_studies._findings import Claim, Verdict, verdict_of
 from beliefkit_studies._segmentation._fields import FIELDS
 from beliefkit_studies._segmentation._measure import CLASSIFIER, Method, Rate, Segmented, rate
 
@@ -67,7 +67,7 @@ def verdict_on(differences: Sequence[Rate]) -> Verdict:
     above = [each.interval[0] > 0 for each in differences]
     if not any(above) and any(each.interval[1] > _NEGLIGIBLE for each in differences):
         return Verdict.OPEN
-    return Verdict.of(*above)
+    return verdict_of(*above)
 
 
 def _differences(
@@ -104,7 +104,7 @@ def _scaling(larger: _Scenes) -> Claim:
         measured=f"On {larger[0].labels[CLASSIFIER].size:,} blocks GLS+ finds the optimum of "
         f"{optimal} of {len(searches)} fields, in runs of {format_seconds(local)}. Graph cut takes "
         f"{format_seconds(cut)}, and proves it.",
-        verdict=Verdict.of(optimal == len(searches), local <= cut),
+        verdict=verdict_of(optimal == len(searches), local <= cut),
         rule="holds if on the larger scenes GLS+ finds every optimum, and is no slower than graph "
         "cut; partly if one of the two is so.",
     )

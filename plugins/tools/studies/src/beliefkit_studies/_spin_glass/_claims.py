@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations, groupby, pairwise
 from statistics import fmean
 
-from beliefkit_studies._findings import Claim, Verdict
+from beliefkit.display import counted
+from beliefkit_studies._findings import Claim, Verdict, verdict_of
 from beliefkit_studies._numbers import capitalised, listed, short
 from beliefkit_studies._spin_glass._trials import (
     BP,
@@ -34,7 +35,7 @@ def crossover_verdict(axis: Axis, found: _Winners) -> Verdict:
         return Verdict.OPEN
     won = {value for value, winner in found.items() if winner not in (BP, None)}
     expected = set(filter(axis.favours_gbp, found))
-    return Verdict.of(won == expected, bool(won & expected))
+    return verdict_of(won == expected, bool(won & expected))
 
 
 def crossing(axis: Axis, found: _Winners) -> str:
@@ -108,9 +109,9 @@ def order_of_errors(trial: Trial) -> Claim:
         "field.",
         measured="The mean errors there are "
         + listed(f"{_mean(trial, large, label)} for {label}" for label in order)
-        + f". Of {len(large)} such points, {listed(shown)}. The place of Gibbs sampling "
-        "depends on its number of sweeps, which was not published.",
-        verdict=Verdict.of(*map(all, steps)),
+        + f". Of {counted(len(large), 'such point')}, {listed(shown)}. The place of Gibbs "
+        "sampling depends on its number of sweeps, which was not published.",
+        verdict=verdict_of(*map(all, steps)),
         rule="holds if, as published, each engine beats the next at every such point; partly if "
         "one of them does at every such point.",
     )
@@ -131,7 +132,7 @@ def order_of_times(trial: Trial) -> Claim:
         published="GBP is always slower than BP, and Gibbs sampling and mean field are quicker in "
         "that order.",
         measured=f"Of {len(trial.points)} points, {listed(counts)}. The means are {listed(means)}.",
-        verdict=Verdict.of(*(count == len(trial.points) for count in slower.values())),
+        verdict=verdict_of(*(count == len(trial.points) for count in slower.values())),
         rule="holds if, as published, each engine's mean CPU time is above the next one's at every "
         "point; partly if one engine's is at every point.",
     )
@@ -146,7 +147,7 @@ def false_zeros(trial: Trial) -> Claim:
         "divergence infinite.",
         measured=f"It is infinite in {infinite} of {len(divergences)} runs. Beliefs are kept as "
         "logs here.",
-        verdict=Verdict.of(infinite > 0, 10 * infinite >= len(runs)),
+        verdict=verdict_of(infinite > 0, 10 * infinite >= len(runs)),
         rule="holds if that happens in a tenth of the runs; partly if in any.",
     )
 
@@ -169,7 +170,7 @@ def best_at_equal_time(trial: Trial) -> Claim:
         measured=f"Of {len(trial.points)} points, it beats {listed(wins)}. It loses to "
         f"{listed(losses, 'none of them')}. The mean error, which a few hard instances rule, is "
         f"lower than GBP's for {listed(means, 'none of them')}.",
-        verdict=Verdict.of(
+        verdict=verdict_of(
             *(2 * outcomes[each].count(GBP) > len(trial.points) for each in _PUBLISHED_ORDER[1:])
         ),
         rule="holds if at equal time it beats each of those three at most points; partly if some.",
@@ -184,7 +185,7 @@ def clusters_under_fields(trial: Trial) -> Claim:
         for each in CLUSTER_SAMPLERS
     )
     errors = (f"{_mean(trial, [strongest], each)} for {each}" for each in (GIBBS, *outcomes))
-    verdict = Verdict.of(*(winner == GIBBS for winner in outcomes.values()))
+    verdict = verdict_of(*(winner == GIBBS for winner in outcomes.values()))
     return Claim(
         published="Expected, but not tested: local evidence would hurt the cluster samplers "
         "considerably.",
@@ -204,7 +205,7 @@ def more_instances(trial: Trial, few: int) -> Claim:
         before, after = (
             sum(each.winner(*duel) is None for duel in duels) for each in (trial.first(few), trial)
         )
-        verdict = Verdict.of(after < before) if before else Verdict.OPEN
+        verdict = verdict_of(after < before) if before else Verdict.OPEN
         measured = f"Of {len(duels)} comparisons of two of the report's engines at a point, "
         measured += f"{few} instances leave {before} undecided, and {many} leave {after}."
     return Claim(
