@@ -30,8 +30,9 @@ def generate(
     A sweep writes one file for each point, with the swept values in its name.
 
     \b
-    infer generate coding:noise=0.6,seed=3 -o code.uai
-    infer generate spin-glass:n=3..9,psi=0.5/1/2 -o glass.uai.gz
+    Examples:
+      infer generate coding:noise=0.6,seed=3 -o code.uai
+      infer generate spin-glass:n=3..9,psi=0.5/1/2 -o glass.uai.gz
     """
     if output.is_dir():
         raise bk.UsageError(f"{output} is a folder; name a file in it, such as model.uai")
@@ -63,7 +64,8 @@ def draw(
     """Write evidence from a forward sample of a Bayesian network.
 
     \b
-    infer draw-evidence alarm.bif --leaves --seed 1 -o alarm.evid.json
+    Example:
+      infer draw-evidence alarm.bif --leaves --seed 1 -o alarm.evid.json
     """
     network = bk.generate(model)[0] if bk.is_generator(model) else bk.load(model, format=format)
     bk.save_evidence(draw_evidence(network, count, leaves=leaves, seed=seed), output, network)

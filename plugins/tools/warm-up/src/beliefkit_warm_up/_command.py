@@ -28,8 +28,9 @@ def warm_up(
     They are kept beside the installed code, where users who cannot write there find them too.
 
     \b
-    infer warm-up
-    infer warm-up junction-tree bp
+    Examples:
+      infer warm-up
+      infer warm-up junction-tree bp
     """
     named = [bk.find(bk.EngineSpec, name) for name in engines or ()]
     small, large = list(small_models()), list(large_models())
