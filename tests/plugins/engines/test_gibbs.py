@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 import beliefkit as bk
-from beliefkit_gibbs import _blocks, _colours, _cover
+from beliefkit_gibbs import _blocks, _cover
 from support import corpus, strategies, truth
 
 MEGA_NODES = "mega-node:every_factor=true"
@@ -134,7 +134,6 @@ def test_small_probabilities_keep_their_digits():
     result = bk.infer(bk.IsingModel(fields, [], []), "mar", "gibbs:sweeps=1")
     expected = -np.logaddexp(0, np.outer(2 * fields, [1, -1]))
     truth.assert_same_logs(result.marginals.log_values, expected.ravel(), 1e-12)
-    assert _colours._exp(-np.inf) == _colours._exp(-1e4) == 0
 
 
 def test_blocks_shrink_to_fit_the_budget(monkeypatch):

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
+from beliefkit_bp.pairs import POTTS, PairwiseModel, unary_of, weights_of
 from beliefkit_bp_cuda._device import Array, put, require_room
-from beliefkit_bp_cuda._planning import POTTS, Accepted, Options, is_binary, kind_of
+from beliefkit_bp_cuda._planning import Options, is_binary, kind_of
 from beliefkit_bp_cuda._records import Graph
 from beliefkit_lib_jit import grouped, kernel
 
@@ -21,7 +22,7 @@ class Layout:
     Colour c is the variables `colours[c]:colours[c + 1]`, no two of which meet.
     """
 
-    def __init__(self, model: Accepted, options: Options) -> None:
+    def __init__(self, model: PairwiseModel, options: Options) -> None:
         self.model, self.binary = model, is_binary(model)
         variables, ends = model.variables, model.neighbour_pairs().flatten()
         count, kind = len(variables), kind_of(model)
@@ -49,7 +50,8 @@ class Layout:
             values[slots[: len(by_end)]] = by_end
             return put(values, dtype)
 
-        self.unary, weights, self.log_constant = _terms(model, kind)
+        self.unary = unary_of(model)
+        weights, self.log_constant = _weights(model, kind)
         tables, table_starts = _tables(model, kind)
         require_room(24 * len(ends) + 32 * count + tables.nbytes)
         self.graph = Graph(
@@ -78,24 +80,15 @@ def _swapped(by_end: _Values) -> _Values:
     return by_end.reshape(-1, 2)[:, ::-1].ravel()
 
 
-def _terms(model: Accepted, kind: int) -> tuple[_Values, _Values, float]:
-    """The log-potential of each state, the weight of each edge, and what is left as a constant."""
-    if isinstance(model, bk.PairwiseMRF):
-        return model.node_log_values, np.ones(len(model.edges)), model.log_constant
-    if isinstance(model, bk.IsingModel):
-        fields, weights = model.fields / model.temperature, model.couplings / model.temperature
-        unary, weights, left = np.column_stack([-fields, fields]), 2 * weights, np.abs(weights)
-    elif isinstance(model, bk.PottsModel):
-        unary, weights, left = model.node_log_potentials, model.couplings, model.couplings.clip(0)
-    elif kind == POTTS:
-        weights = model.edge_weights * min(model.truncation, 1)
-        unary, left = -model.costs, -weights.clip(max=0)
-    else:
-        unary, weights, left = -model.costs, -model.edge_weights, np.zeros(0)
-    return unary.ravel(), weights, model.log_constant + float(left.sum())
+def _weights(model: PairwiseModel, kind: int) -> tuple[_Values, float]:
+    """The weight of each edge, as `Graph` has it, and what is left as a constant."""
+    if kind == POTTS:
+        return weights_of(model)
+    weights = -model.edge_weights if isinstance(model, bk.GridMRF) else np.ones(len(model.edges))
+    return weights, model.log_constant
 
 
-def _tables(model: Accepted, kind: int) -> tuple[_Values, _Values]:
+def _tables(model: PairwiseModel, kind: int) -> tuple[_Values, _Values]:
     """The tables end to end, and where that of each edge starts."""
     if isinstance(model, bk.PairwiseMRF):
         return model.edge_log_values, model.table_starts.astype(np.int64)

@@ -2,8 +2,8 @@
 
 import math
 
+from beliefkit_bp.pairs import LINEAR, POTTS
 from beliefkit_bp_cuda._device import on_device
-from beliefkit_bp_cuda._planning import LINEAR, POTTS
 from beliefkit_bp_cuda._records import Graph, State
 
 

@@ -1,18 +1,14 @@
 """The options, which kernel suits a model, and what it will cost."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import attrs
 import numpy as np
 from attrs.validators import ge, lt, optional
 
 import beliefkit as bk
-
-Accepted: TypeAlias = bk.IsingModel | bk.PottsModel | bk.GridMRF | bk.PairwiseMRF
-TABLE, POTTS, LINEAR = range(3)
-"""Kinds of edge. With weight w, a TABLE's entries are multiplied by w. POTTS takes |w| off the
-log-weight where the ends differ (w > 0) or agree (w < 0). LINEAR is a TABLE that holds a truncated
-distance, with w <= 0."""
+from beliefkit_bp import pairs
+from beliefkit_bp.pairs import LINEAR, POTTS, QUADRATIC, TABLE, PairwiseModel
 
 _COMPILING_SECONDS = 5.0
 _LAUNCH_SECONDS = 1e-4
@@ -30,33 +26,31 @@ class Options:
     )
 
 
-def kind_of(model: Accepted) -> int:
-    if not isinstance(model, bk.GridMRF):
-        return TABLE if isinstance(model, bk.PairwiseMRF) else POTTS
-    if model.penalty == "potts" or (model.labels == 2 and model.penalty != "table"):
-        return POTTS
-    return LINEAR if model.penalty == "linear" and (model.edge_weights >= 0).all() else TABLE
+def kind_of(model: PairwiseModel) -> int:
+    """No kernel here is special to QUADRATIC edges."""
+    kind = pairs.kind_of(model, distances=True)
+    return TABLE if kind == QUADRATIC else kind
 
 
-def is_binary(model: Accepted) -> bool:
+def is_binary(model: PairwiseModel) -> bool:
     """Whether one finite number makes a message."""
     forbids = isinstance(model, bk.PottsModel) and np.isinf(model.couplings).any()
     return kind_of(model) == POTTS and labels_of(model) == 2 and not forbids
 
 
-def labels_of(model: Accepted) -> int:
+def labels_of(model: PairwiseModel) -> int:
     """Every variable has room for this many."""
     return int(model.variables.cardinalities.max(initial=1))
 
 
-def bytes_per_case(model: Accepted, options: Options) -> int:
+def bytes_per_case(model: PairwiseModel, options: Options) -> int:
     """On the device."""
     labels, copies = labels_of(model), 2 if options.schedule == "parallel" else 1
     messages = 2 * _edges(model) * (1 if is_binary(model) else labels)
     return 8 * (copies * messages + (5 * labels + 3) * len(model.variables))
 
 
-def cost(model: Accepted, query: bk.Query, options: Options) -> bk.Cost:
+def cost(model: PairwiseModel, query: bk.Query, options: Options) -> bk.Cost:
     """The memory is the host's. The seconds are reckoned from bandwidth, and never measured."""
     labels, links, kind = labels_of(model), 2 * _edges(model), kind_of(model)
     states = float(model.variables.offsets[-1])
@@ -75,5 +69,5 @@ def cost(model: Accepted, query: bk.Query, options: Options) -> bk.Cost:
     )
 
 
-def _edges(model: Accepted) -> int:
+def _edges(model: PairwiseModel) -> int:
     return model.size.factors

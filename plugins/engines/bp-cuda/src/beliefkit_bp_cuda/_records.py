@@ -24,6 +24,7 @@ class Graph(NamedTuple):
     others: Array
     """By slot: the variable at the other end."""
     weights: Array
+    """By slot. POTTS edges have those of `bp`. For other kinds, it multiplies the table."""
     table_starts: Array
     """By slot, unless the kind is POTTS: twice the place in `tables`, plus 1 at an edge's second
     end, whose states are the table's columns."""

@@ -25,9 +25,9 @@ from beliefkit_bp._graphs import Adjacency, adjacency_of
 from beliefkit_bp._joints import with_cavities
 from beliefkit_bp._messages import Messages
 from beliefkit_bp._options import Options
-from beliefkit_bp._pairs import POTTS, PairwiseModel, kind_of, tables_of, unary_of, weights_of
 from beliefkit_bp._stages import dealt, private
 from beliefkit_bp._work import PIECE
+from beliefkit_bp.pairs import POTTS, PairwiseModel, kind_of, tables_of, unary_of, weights_of
 from beliefkit_lib_jit import Crew, Floats, Integers, Pausing, grouped, kernel
 
 _BATCH = 256

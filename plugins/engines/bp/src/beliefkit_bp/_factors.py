@@ -13,7 +13,12 @@ from beliefkit_bp._graphs import breadth_first
 from beliefkit_bp._joints import with_cavities
 from beliefkit_bp._messages import Messages, normalise, peaks_of
 from beliefkit_bp._options import Options
-from beliefkit_bp._pairs import (
+from beliefkit_bp._paths import Accepted
+from beliefkit_bp._search import search
+from beliefkit_bp._stages import private, stages_of
+from beliefkit_bp._tables import Tables, compress
+from beliefkit_bp._work import PIECE, outcome_of
+from beliefkit_bp.pairs import (
     TABLE,
     EdgeTables,
     PairwiseModel,
@@ -23,11 +28,6 @@ from beliefkit_bp._pairs import (
     unary_of,
     weights_of,
 )
-from beliefkit_bp._paths import Accepted
-from beliefkit_bp._search import search
-from beliefkit_bp._stages import private, stages_of
-from beliefkit_bp._tables import Tables, compress
-from beliefkit_bp._work import PIECE, outcome_of
 from beliefkit_lib_jit import Crew, Flags, Floats, Integers, Pausing, grouped
 
 _WORK_PER_MESSAGE_ENTRY = 4

@@ -13,15 +13,6 @@ from beliefkit_bp._graphs import adjacency_of
 from beliefkit_bp._joints import with_cavities
 from beliefkit_bp._messages import Messages, normalise
 from beliefkit_bp._options import Options
-from beliefkit_bp._pairs import (
-    TABLE,
-    PairwiseModel,
-    edge_log_table,
-    kind_of,
-    tables_of,
-    unary_of,
-    weights_of,
-)
 from beliefkit_bp._pairwise_kernels import (
     Net,
     State,
@@ -34,6 +25,15 @@ from beliefkit_bp._pairwise_kernels import (
 from beliefkit_bp._pyramid import coarser, refine, slot_map
 from beliefkit_bp._stages import Stages, private, stages_of
 from beliefkit_bp._work import PIECE, SLICE, outcome_of
+from beliefkit_bp.pairs import (
+    TABLE,
+    PairwiseModel,
+    edge_log_table,
+    kind_of,
+    tables_of,
+    unary_of,
+    weights_of,
+)
 from beliefkit_lib_jit import Crew, Floats, Integers, Pausing
 
 _Result = TypeVar("_Result")

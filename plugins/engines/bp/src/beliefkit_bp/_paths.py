@@ -14,7 +14,7 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_bp._options import Options
-from beliefkit_bp._pairs import TABLE, PairwiseModel, kind_of, largest_span
+from beliefkit_bp.pairs import TABLE, PairwiseModel, kind_of, largest_span
 
 Path: TypeAlias = Literal["binary", "pairwise", "general"]
 Accepted: TypeAlias = bk.FactorGraph | PairwiseModel

@@ -1,4 +1,4 @@
-"""The four pairwise representations, seen as one."""
+"""The four pairwise representations, seen as one. `bp-cuda` reads them this way too."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -11,7 +11,7 @@ PairwiseModel: TypeAlias = bk.PairwiseMRF | bk.IsingModel | bk.PottsModel | bk.G
 TABLE, POTTS, LINEAR, QUADRATIC = range(4)
 """Kinds of edge. With weight w, a Potts edge takes |w| off the log-weight where its ends differ
 (w > 0) or agree (w < 0); the last two take off w times the truncated penalty."""
-_PENALTIES = {"table": TABLE, "potts": POTTS, "linear": LINEAR, "quadratic": QUADRATIC}
+_PENALTIES = {"table": TABLE, "linear": LINEAR, "quadratic": QUADRATIC}
 
 
 class EdgeTables(NamedTuple):
@@ -27,8 +27,9 @@ def kind_of(model: PairwiseModel, *, distances: bool) -> int:
     """The cheapest kind that describes the edges. `distances`: LINEAR and QUADRATIC will do."""
     if not isinstance(model, bk.GridMRF):
         return TABLE if isinstance(model, bk.PairwiseMRF) else POTTS
-    kind = _PENALTIES[model.penalty]
-    return kind if kind == POTTS or (distances and (model.edge_weights >= 0).all()) else TABLE
+    if _is_potts(model):
+        return POTTS
+    return _PENALTIES[model.penalty] if distances and (model.edge_weights >= 0).all() else TABLE
 
 
 def weights_of(model: PairwiseModel) -> tuple[Floats, float]:
@@ -39,7 +40,7 @@ def weights_of(model: PairwiseModel) -> tuple[Floats, float]:
     if isinstance(model, bk.PottsModel):
         return model.couplings.copy(), model.log_constant + float(model.couplings.clip(0).sum())
     assert isinstance(model, bk.GridMRF)
-    weights = model.edge_weights * (min(model.truncation, 1) if model.penalty == "potts" else 1)
+    weights = model.edge_weights * (min(model.truncation, 1) if _is_potts(model) else 1)
     return weights, model.log_constant - float(weights.clip(max=0).sum())
 
 
@@ -103,11 +104,16 @@ def largest_span(model: PairwiseModel) -> float:
         spans = np.abs(model.edge_weights) * _spans(-model.penalty_table.ravel(), np.array([0]))
     else:
         spans = np.abs(weights_of(model)[0])
-        if isinstance(model, bk.GridMRF) and model.penalty != "potts":
+        if isinstance(model, bk.GridMRF) and not _is_potts(model):
             spans *= min((model.labels - 1) ** (1 + (model.penalty != "linear")), model.truncation)
     count = len(model.variables)
     totals = sum(np.bincount(ends, spans, count) for ends in model.neighbour_pairs().T)
     return float(np.max(totals, initial=0))
+
+
+def _is_potts(grid: bk.GridMRF) -> bool:
+    """Two labels are only ever one apart."""
+    return grid.penalty == "potts" or (grid.labels == 2 and grid.penalty != "table")
 
 
 def _spans(logs: Floats, starts: Integers) -> Floats:
