@@ -212,6 +212,13 @@ def test_a_time_limit_is_used_and_a_tolerance_ends_a_run_early():
     assert 0 < result.standard_errors.to_numpy().max() <= 0.03
 
 
+@pytest.mark.parametrize("engine", [*ENGINES, "importance:i_bound=2"])
+def test_a_time_limit_does_not_wait_for_the_next_tick(engine, monkeypatch):
+    monkeypatch.setattr("beliefkit_lib_jit._TICK_SECONDS", np.inf)
+    asked = bk.Engine(engine, "spin-glass:n=6", options={"sweeps": 5_000_000})
+    assert asked.run(0.2, clock="cpu").status == "time-limit"
+
+
 def test_one_chain_is_never_called_converged():
     model, _ = ring(2)
     assert bk.infer(model, "mar", "gibbs:tolerance=0.5,sweeps=256").status == "converged"

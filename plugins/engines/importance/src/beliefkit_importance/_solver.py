@@ -32,7 +32,7 @@ def solve(
     model: bk.FactorGraph, query: bk.Query, options: Options
 ) -> Iterator[bk.Tick | bk.Estimate]:
     run = _Run(model, query, options)
-    yield from ticks(run.pauses(), run.tick)
+    yield from ticks(run.pauses(), run.tick, run.overdue)
     yield run.outcome()
 
 
@@ -40,6 +40,7 @@ class _Run:
     def __init__(self, model: bk.FactorGraph, query: bk.Query, options: Options) -> None:
         self._model, self._query, self._options = model, query, options
         self._sweeps = _cost.sweeps(model, query, options)
+        self._deadline = math.inf if query.time_limit is None else bk.now() + query.time_limit
         self._stage: _Stage | None = None
         """The latest that has an answer."""
 
@@ -78,6 +79,9 @@ class _Run:
         if self._stage is None:
             return bk.Tick()
         return bk.Tick(estimate=self._estimate, progress=self._stage.tally.count / self._sweeps)
+
+    def overdue(self) -> bool:
+        return self._stage is not None and bk.now() >= self._deadline
 
     def outcome(self) -> bk.Estimate:
         assert self._stage

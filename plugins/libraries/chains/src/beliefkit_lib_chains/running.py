@@ -24,6 +24,8 @@ __all__ = ["Chain", "Pace", "Sampler", "run"]
 
 _TASKS: dict[str, type[Task]] = {"mar": Marginals, "sample": Samples, "map": Annealing}
 _ROUND_NANOSECONDS = 2e7
+_FEWEST_ROUNDS = 20
+"""In a time limit, which can be overshot by one."""
 _LONG_ROUND = 4
 """In usual rounds. One sweep of all chains of a large model can take longer."""
 _ANSWER_SECONDS_PER_STATE = 1e-7
@@ -33,7 +35,8 @@ def run(
     build: Callable[[], Sampler], model: bk.Model, query: bk.Query, options: Options
 ) -> Iterator[bk.Tick | bk.Estimate]:
     """All that `solve` yields, for the sampler that `build` makes."""
-    deadline = bk.now() + (math.inf if query.time_limit is None else query.time_limit)
+    seconds = math.inf if query.time_limit is None else query.time_limit
+    deadline = bk.now() + seconds
     sampler = build()
     task = _TASKS[query.task](sampler, model, query, options)
     # The answer for a large model takes a while to build, so that must begin before the limit.
@@ -46,8 +49,12 @@ def run(
     def tick() -> bk.Tick:
         return bk.Tick(estimate=task.estimate, progress=task.sweeps / task.limit)
 
-    for due in ticks(_steps(task), tick):
-        if bk.now() >= deadline and task.sweeps and (estimate := task.estimate()):
+    def overdue() -> bool:
+        return task.sweeps > 0 and bk.now() >= deadline
+
+    nanoseconds = min(_ROUND_NANOSECONDS, 1e9 * seconds / _FEWEST_ROUNDS)
+    for due in ticks(_steps(task, nanoseconds), tick, overdue):
+        if overdue() and (estimate := task.estimate()):
             yield attrs.evolve(estimate, status="time-limit")
             return
         yield due
@@ -56,10 +63,10 @@ def run(
     yield estimate
 
 
-def _steps(task: Task) -> Iterator[None]:
-    """Bring all chains forward in rounds, and pause every few milliseconds."""
+def _steps(task: Task, nanoseconds: float) -> Iterator[None]:
+    """Bring all chains forward in rounds of about so long, and pause after each."""
     sampler, threads = task.sampler, min(task.query.threads, len(task.chains))
-    allowed = _ROUND_NANOSECONDS / (100 + sampler.effort.nanoseconds)
+    allowed = nanoseconds / (100 + sampler.effort.nanoseconds)
     stride = max(int(allowed * threads / len(task.chains)), 1)
     while True:
         until = min(task.next_stop(), task.sweeps + stride, task.limit)

@@ -46,10 +46,15 @@ def startup_seconds() -> float:
     return 0.0 if "numba" in sys.modules else LOAD_SECONDS
 
 
-def ticks(pauses: Iterable[object], tick: Callable[[], bk.Tick]) -> Iterator[bk.Tick]:
-    """Run `pauses` to the end, and yield `tick()` every few hundredths of a second."""
+def ticks(
+    pauses: Iterable[object], tick: Callable[[], bk.Tick], overdue: Callable[[], bool] | None = None
+) -> Iterator[bk.Tick]:
+    """Run `pauses` to the end, and yield `tick()` every few hundredths of a second.
+
+    One also falls at any pause that is `overdue`, for an engine that has an answer and no time.
+    """
     due = bk.now() + _TICK_SECONDS
     for _ in pauses:
-        if bk.now() >= due:
+        if bk.now() >= due or (overdue and overdue()):
             yield tick()
             due = bk.now() + _TICK_SECONDS
