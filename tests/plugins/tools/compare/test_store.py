@@ -8,9 +8,10 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
-from plugins.tools.compare.doubles import coins, logged, wait_for
+from plugins.tools.compare.doubles import coins, fixed, logged, spec, wait_for
 
 import beliefkit as bk
 from beliefkit.display import to_json
@@ -79,6 +80,13 @@ def test_stored_rows_come_back_the_same_and_failures_are_retried_only_on_request
     assert len(logged(Path("log"))) == 2
     rows(store="runs.db", retry_failed=True)
     assert len(logged(Path("log"))) == 3
+
+
+def test_a_failure_to_import_the_engine_is_not_kept(offer):
+    offer(attrs.evolve(spec(fixed), name="absent", solve=bk.lazy("nowhere:solve")))
+    (run,) = compare(coins(0.8), "absent", reference="none", store="runs.db")
+    assert (run.status, "nowhere" in run.reason) == ("failed", True)
+    assert select("SELECT * FROM runs") == []
 
 
 def test_any_change_is_run_afresh():

@@ -6,7 +6,7 @@ import pytest
 import beliefkit as bk
 from beliefkit_studies import Verdict, reproduce
 from beliefkit_studies._data import DataFolder
-from beliefkit_studies._mpe import _claims
+from beliefkit_studies._mpe import _claims, _exhibits
 from beliefkit_studies._mpe import _outcomes as methods
 from beliefkit_studies._mpe._networks import TABLE_2, Network, chosen_networks
 from beliefkit_studies._mpe._outcomes import UNPROVED, Answer, Outcome, proved_optimum
@@ -115,6 +115,14 @@ def test_a_reference_to_another_question_is_not_used(tmp_path, misfit):
     setting = Setting(folder=tmp_path, data=DataFolder.at(data_folder(tmp_path / "d", **misfit)))
     (network,), _ = chosen_networks(setting)
     assert network.reference is None
+
+
+def test_a_failed_run_is_named_beside_the_verdicts():
+    crashed = Answer(log_quality=-math.inf, status="failed", seconds=0, reason="it crashed")
+    found = outcomes()
+    found[0].answers[methods.GLS] = crashed
+    (omission,) = _exhibits.unanswered(found)
+    assert ("on Alarm" in omission.what, omission.remedy) == (True, "It failed: it crashed.")
 
 
 def test_quick_with_one_network(tmp_path):

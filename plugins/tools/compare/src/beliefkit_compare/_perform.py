@@ -80,6 +80,7 @@ def _run(job: Job, engine: bk.Engine, started: Callable[[bk.Engine], object]) ->
             cpu_seconds=engine.seconds("cpu"),
             wall_seconds=engine.seconds("wall"),
             trace=trace,
+            lost=isinstance(error, bk.PluginError),
         )
     return Outcome(
         status=result.status,

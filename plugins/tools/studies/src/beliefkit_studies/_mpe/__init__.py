@@ -39,5 +39,5 @@ def run(setting: Setting) -> Findings:
             _exhibits.networks(outcomes),
         ],
         rows=[row for outcome in outcomes for row in outcome.rows()],
-        left_out=left_out,
+        left_out=[*left_out, *_exhibits.unanswered(outcomes)],
     )

@@ -1,9 +1,9 @@
 """The plot and tables of experiment 4."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from beliefkit_studies._findings import Picture, Table
+from beliefkit_studies._findings import Omission, Picture, Table
 from beliefkit_studies._mpe import _outcomes as methods
 from beliefkit_studies._mpe._claims import FAILURE
 from beliefkit_studies._mpe._outcomes import Answer, Outcome
@@ -117,3 +117,12 @@ def networks(outcomes: Sequence[Outcome]) -> Table:
     ]
     header = ["network", "variables", "table entries", "optimal log-score", "proved by", "remarks"]
     return Table("The networks", header, rows)
+
+
+def unanswered(outcomes: Sequence[Outcome]) -> Iterator[Omission]:
+    """The runs that failed, since a crash must not pass for a poor answer."""
+    for outcome in outcomes:
+        for method, answer in outcome.answers.items():
+            if answer.status == "failed":
+                what = f"{method} on {outcome.network.name}, which counts as quality 0."
+                yield Omission(what, f"It failed: {answer.reason}.")
