@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import attrs
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from beliefkit._evidence import Evidence
 
@@ -72,6 +73,12 @@ class Query:
     reserved: float = 0.0
     context: "Context | None" = None
     cost: Cost | None = None
+
+    def asked(self, model: "Model") -> NDArray[np.bool_]:
+        """`variables` as a new mask over the model's. None marks all, auxiliary ones included."""
+        mask = np.full(len(model.variables), self.variables is None)
+        mask[list(self.variables or ())] = True
+        return mask
 
     def room(self, model: "Model") -> float:
         """The bytes that an engine may fill, if it uses whatever it is given.
