@@ -27,9 +27,7 @@ def solve(
     model: bk.FactorGraph, query: bk.Query, options: object
 ) -> Iterator[bk.Tick | bk.Estimate]:
     reduced = reduce(model, query.evidence)
-    wanted = np.full(len(reduced.variables), query.task == "mar")
-    if query.task == "mar" and query.variables is not None:
-        wanted = np.isin(reduced.variables, query.variables)
+    wanted = query.asked(model)[reduced.variables] & (query.task == "mar")
     memory = max(query.room(model), query.cost.memory if query.cost else 0)
     run = Run(reduced, wanted, memory - fixed_bytes(model), query.seed)
     yield from ticks(run.steps(), lambda: run.tick(bounded=query.task == "pr"))

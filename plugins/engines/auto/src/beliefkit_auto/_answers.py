@@ -82,8 +82,8 @@ def _marginals(answer: Answer, model: bk.Model, query: bk.Query) -> Answer:
     estimate, variables = answer.estimate, model.variables
     if estimate.log_marginals is None:
         return attrs.evolve(answer, usable=False)
-    asked = np.zeros(len(variables), bool)
-    asked[slice(variables.visible) if query.variables is None else list(query.variables)] = True
+    asked = query.asked(model)
+    asked[variables.visible :] = False
     states, sizes = asked.repeat(variables.cardinalities), variables.cardinalities[asked]
     starts = np.cumsum(sizes, dtype=np.int64) - sizes
 

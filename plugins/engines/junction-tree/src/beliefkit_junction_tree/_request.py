@@ -28,13 +28,11 @@ class Request:
     @classmethod
     def of(cls, model: bk.FactorGraph, query: bk.Query) -> "Request":
         marginals, last = _forecast.wants_marginals(query), kept_last(query)
-        asked = np.full(len(model.variables), marginals and query.variables is None)
-        asked[list(query.variables or ())] = marginals
         decided = np.full(len(model.variables), query.task in ("map", "sample"))
         decided[list(last)] = True
         return cls(
             task=query.task,
-            asked=asked,
+            asked=query.asked(model) & marginals,
             decided=decided,
             marginals=marginals,
             joints=tuple(dict.fromkeys(query.joints)) if query.task == "mar" else (),
