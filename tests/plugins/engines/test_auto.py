@@ -261,6 +261,15 @@ class TestWatchingAnExactEngine:
         assert result.status == "exact"
         assert answered[0] < 0.5
 
+    def test_a_short_limit_is_not_spent_on_planning_twice(self, only, clock):
+        def cost(*_):
+            clock.now += 0.7
+            return bk.Cost(seconds=1.9, memory=0)
+
+        tree = clock.engine("tree", lambda _: rain(0.2), 1.9, progress=True, exact=True, cost=cost)
+        only(LOOPY, tree)
+        assert bk.infer(LAWN, time_limit=3).status == "exact"
+
     def test_ctrl_c_gives_the_answer_that_was_found_first(self, only, clock):
         only(LOOPY, clock.exact("slow", 100, 100))
 
@@ -291,6 +300,16 @@ class TestAssignments:
         only(saying("finder", {"assignment": BEST[0]}), bounding)
         result = bk.infer(LAWN, "map")
         assert (result.engine, result.status) == ("finder", status)
+
+    def test_a_search_ends_once_it_meets_another_engine_s_bound(self, only, clock):
+        def answer(seconds):
+            return {"assignment": (BEST if seconds > 4 else SECOND)[0]}
+
+        bounding = saying("bounding", {"log_score_upper": BEST[1]}, rough=True)
+        only(clock.engine("search", answer, anytime=True, tasks="map"), bounding)
+        result = bk.infer(LAWN, "map")
+        assert (result.status, result.log_score) == ("exact", pytest.approx(BEST[1]))
+        assert clock.now < 8
 
     def test_evidence_counts_in_the_comparison(self, only):
         only(saying("a", {"assignment": BEST[0]}), saying("b", {"assignment": [1, 2]}))
@@ -349,6 +368,42 @@ class TestMarginalsAndLogZ:
         sampled = rain(0.9, standard_errors=np.full(5, 1e-4), log_z=-20, log_z_interval=(-24, 50))
         only(saying("plain", rain(0.3, log_z=0.0)), saying("sampler", sampled), witness)
         assert bk.infer(LAWN, task).engine == winner
+
+    @pytest.mark.parametrize("task", ["mar", "pr"])
+    @pytest.mark.parametrize(("log_z", "winner"), [(-9, "late"), (0.1, "settled"), (9, "late")])
+    def test_a_fixed_point_that_a_bound_refutes_gives_way(self, only, task, log_z, winner):
+        only(
+            saying("settled", rain(0.9, log_z=log_z)),
+            saying("late", rain(0.3, log_z=0.0, status="iteration-limit")),
+            saying("bounding", rain(0.5, log_z_lower=-2, log_z_upper=2), rough=True),
+        )
+        assert bk.infer(LAWN, task).engine == winner
+
+    def test_a_longer_run_that_finds_more_weight_beats_a_quieter_one(self, only, clock):
+        def answer(seconds):
+            chance, error, log_z = (0.9, 0.01, -3) if seconds < 5 else (0.2, 0.05, 0)
+            errors, interval = np.full(5, error), (log_z - 4, 20)
+            return rain(chance, standard_errors=errors, log_z=log_z, log_z_interval=interval)
+
+        only(clock.engine("sampler", answer, anytime=True))
+        assert bk.infer(LAWN, time_limit=20).marginals["rain"]["yes"] == pytest.approx(0.2)
+
+    def test_chains_are_not_believed_if_they_disagree_on_a_longer_run(self, only, clock):
+        def answer(seconds):
+            return rain(0.9, standard_errors=np.full(5, 0.01), r_hat=1 if seconds < 5 else 3)
+
+        only(LOOPY, clock.engine("chains", answer, anytime=True))
+        assert bk.infer(LAWN, time_limit=20).engine == "loopy"
+
+    @pytest.mark.parametrize(
+        ("chance", "upper", "winner"),
+        [(0.9, 0.1, "weighted"), (0.9, 20, "chains"), (0.21, 0.1, "chains")],
+    )
+    def test_weights_that_account_for_z_overrule_chains(self, only, clock, chance, upper, winner):
+        weighted = clock.sampler("weighted", 0.2, 0.02, log_z=0, log_z_interval=(-0.1, upper))
+        only(clock.sampler("chains", chance, 0.001), clock.sampler("twin", chance, 0.002), weighted)
+        assert bk.infer(LAWN, time_limit=20).engine == winner
+        assert clock.spent_on("weighted") > 4
 
     def test_an_estimate_is_kept_within_everyone_s_bounds(self, only):
         only(
@@ -411,6 +466,12 @@ class TestEndingAndExplaining:
         result = bk.infer(LAWN)
         assert least < clock.now < most
         assert "a time limit above 60 s" in result.details["advice"]
+
+    @pytest.mark.parametrize(("upper", "waits"), [(0.1, False), (20, True)])
+    def test_it_waits_for_a_sampler_that_may_have_missed_a_mode(self, only, clock, upper, waits):
+        only(clock.sampler("sampler", 0.21, 0.0001, log_z=0, log_z_interval=(-0.1, upper)))
+        bk.infer(LAWN)
+        assert (clock.now > 55) == waits
 
     @pytest.mark.parametrize("kind", ["anytime", "uncertain"])
     @pytest.mark.parametrize(("limit", "room"), [(600e6, 350e6), (100e6, 64e6), (1e6, 1e6)])

@@ -4,7 +4,7 @@ import math
 
 import beliefkit as bk
 from beliefkit_auto._answers import Answer
-from beliefkit_auto._trust import is_mixed, is_reliable, is_sampled
+from beliefkit_auto._trust import is_doubtful, is_mixed, is_reliable, is_sampled, is_weighted
 
 _GOOD_ENOUGH = 0.002
 """A mean Hellinger distance."""
@@ -33,7 +33,10 @@ def finalists(
         return others[1:2], others
     beaten = is_sampled(order[0]) and is_reliable(order[0]) if order else False
     steady = [each for each in others if each in best and not is_sampled(best[each])]
-    return [*([] if beaten else steady[:1]), *hopeful[1:2]], hopeful + others
+    # Samplers of one kind tend to miss the same modes, so the check is best made by another.
+    weighted = {each.spec for each in order if is_weighted(each)}
+    checks = sorted(hopeful[1:], key=lambda each: (each in weighted) == (hopeful[0] in weighted))
+    return [*([] if beaten else steady[:1]), *checks[:1]], hopeful + others
 
 
 def trails(spec: bk.EngineSpec, answers: list[Answer]) -> bool:
@@ -48,7 +51,7 @@ def good_enough(order: list[Answer]) -> bool:
     return any(
         each.noise + each.distance(order[0].roots) / 2 <= _GOOD_ENOUGH
         for each in order
-        if each.noise is not None and is_reliable(each)
+        if each.noise is not None and is_reliable(each) and not is_doubtful(each)
     )
 
 

@@ -7,7 +7,7 @@ import attrs
 
 import beliefkit as bk
 from beliefkit_auto._answers import Answer
-from beliefkit_auto._trust import by_log_z, by_marginals, is_plain
+from beliefkit_auto._trust import Bounds, by_log_z, by_marginals, is_plain
 
 _ABSOLUTE, _RELATIVE = 1e-10, 1e-12
 """Bounds that differ by no more than this have met."""
@@ -20,7 +20,7 @@ def ranked(answers: list[Answer], query: bk.Query) -> list[Answer]:
         return sorted(usable, key=lambda each: (-each.score, each.estimate.log_score is None))
     judge = by_marginals if query.task == "mar" else by_log_z
     # A joint that is left out costs a run for each state of its other variables.
-    return sorted(judge(usable, _log_z_bounds(answers)[0]), key=_joints_given, reverse=True)
+    return sorted(judge(usable, _log_z_bounds(answers)), key=_joints_given, reverse=True)
 
 
 def combined(answers: list[Answer], query: bk.Query) -> bk.Estimate | None:
@@ -42,7 +42,7 @@ def _with_score_bounds(best: Answer, answers: list[Answer]) -> bk.Estimate:
 
 def _with_log_z(order: list[Answer], answers: list[Answer], *, proves: bool) -> bk.Estimate:
     best, (lower, upper) = order[0], _log_z_bounds(answers)
-    source = by_log_z(order, lower)[0]
+    source = by_log_z(order, (lower, upper))[0]
     if is_plain(source) and all(each.estimate.log_z_interval is None for each in order):
         # Among methods that cannot tell their error, good marginals speak for their log Z.
         source = next(filter(is_plain, order))
@@ -66,7 +66,7 @@ def _with_log_z(order: list[Answer], answers: list[Answer], *, proves: bool) -> 
     )
 
 
-def _log_z_bounds(answers: list[Answer]) -> tuple[float, float]:
+def _log_z_bounds(answers: list[Answer]) -> Bounds:
     lowers = (each.estimate.log_z_lower for each in answers)
     lower = max((each for each in lowers if each is not None), default=-math.inf)
     return lower, _least_above(lower, (each.estimate.log_z_upper for each in answers))

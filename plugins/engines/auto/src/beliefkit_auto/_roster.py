@@ -15,6 +15,8 @@ _WORTH_A_START = 2.0
 _FREE_BYTES, _GROWTH, _BYTES_PER_SECOND = 5e8, 8, 2e8
 """How far, and how fast, the model may be expanded while some engine can do without more."""
 HURRIED_SECONDS = 1.0
+_LEAST_HURRIED_BUDGET = 5.0
+"""Planning twice would take too much of a smaller one."""
 _MOST_HURRIED_ITEMS = 10_000
 """A larger model takes too long to read twice."""
 _IMPORT_SECONDS = 3e-3
@@ -50,7 +52,7 @@ class Roster:
         if not self.unasked and self.combines:  # Given the whole budget, one of these may be exact.
             self.unasked = [each for each in self.approximate if each.anytime and not each.rough]
         self.unasked.sort(key=self._asking_order)
-        ample = self.budget > 2 * HURRIED_SECONDS and query.cases == 1 and self.combines
+        ample = self.budget > _LEAST_HURRIED_BUDGET and query.cases == 1 and self.combines
         self.hurried = ample and self.items <= _MOST_HURRIED_ITEMS
         self.exact: list[bk.Plan] = []
         self.refusals: dict[str, bk.BeliefkitError] = {}

@@ -16,6 +16,8 @@ from beliefkit_auto._roster import Roster
 
 Stop: TypeAlias = Callable[[float, bk.Tick], bool]
 """Whether to end a run, given its seconds so far and its latest tick."""
+_CHECKS = 1.25
+"""Scoring an answer is not free, so each look for a proof comes this much later than the last."""
 
 
 class Runs:
@@ -97,17 +99,27 @@ class Runs:
         query = attrs.evolve(
             self._query, time_limit=limit, memory_limit=memory, reserved=0, seed=seed
         )
+        due = 0.0 if self.best and self._query.task in ("map", "mmap") else math.inf
         with closing(self._query.context.solve(plan, query)) as ticks:
             for tick in ticks:
                 if isinstance(tick, bk.Estimate):
                     return tick
                 self._running = spec, seconds, tick.estimate or (lambda: None)
-                if stop(bk.now() - started, tick):
+                if (spent := bk.now() - started) >= due and tick.estimate:
+                    due, estimate = _CHECKS * spent, tick.estimate()
+                    if estimate and self._proves(spec, estimate):
+                        return attrs.evolve(estimate, status="completed")
+                if stop(spent, tick):
                     estimate = tick.estimate() if tick.estimate else None
                     return estimate and attrs.evolve(estimate, status="time-limit")
                 answered = self.so_far if self.best or tick.estimate else None
                 yield bk.Tick(estimate=answered, progress=tick.progress, note=tick.note)
         return None
+
+    def _proves(self, spec: bk.EngineSpec, estimate: bk.Estimate) -> bool:
+        """Whether it closes a gap, which its engine cannot know if the other side is another's."""
+        best = self._with(spec, 0.0, estimate)[1]
+        return best is not None and best.status == "exact"
 
     def _keep(self, spec: bk.EngineSpec, seconds: float, estimate: bk.Estimate) -> str:
         self.answers, self.best = self._with(spec, seconds, estimate)

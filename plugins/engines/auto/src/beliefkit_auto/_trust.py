@@ -5,8 +5,12 @@ referee: an answer that lies within its noise is at least as good, and any other
 """
 
 import math
+from typing import TypeAlias
 
 from beliefkit_auto._answers import Answer
+
+Bounds: TypeAlias = tuple[float, float]
+"""What is proved of log Z."""
 
 _LEVEL = 1.13
 """A sampler's mean error is 0.8 of its noise. Two answers that are as good lie √2 times as far."""
@@ -14,16 +18,21 @@ _MIXED_R_HAT, _UNMIXED_FACTOR = 1.2, 3.0
 """Chains that disagree understate their error."""
 _FEWEST_EFFECTIVE = 10
 _MISSED = 1.0
-"""A log Z that is too low by this much has missed most of the mass."""
+"""A log Z that is off by this much has missed most of the mass, or made it up."""
 _AGREEMENT = 0.25
 """Two estimates bear each other out if they are this much closer together than to a third."""
+_APART = 3.0
+"""Two samplers that lie this many times their noise apart cannot both be right."""
 
 
-def by_marginals(answers: list[Answer], log_z_lower: float) -> list[Answer]:
+def by_marginals(answers: list[Answer], bounds: Bounds) -> list[Answer]:
     """The most trustworthy first."""
-    misled = [each for each in answers if _misled(each, answers, log_z_lower)]
-    samplers = [each for each in answers if each.noise is not None and each not in misled]
+    sampled = [each for each in answers if each.noise is not None]
+    misled = [each for each in sampled if _misled(each, answers, bounds) or _stuck(each, sampled)]
+    samplers = [each for each in sampled if each not in misled]
     others = sorted((each for each in answers if each.noise is None), key=_repute)
+    suspect = {each: each.rough or _misled(each, answers, bounds) for each in others}
+    others.sort(key=lambda each: (each.rough, suspect[each]))
     if not samplers:
         return others + misled
     samplers.sort(key=lambda each: (not is_reliable(each), _noise(each)))
@@ -34,20 +43,20 @@ def by_marginals(answers: list[Answer], log_z_lower: float) -> list[Answer]:
 
     def stands(answer: Answer) -> bool:
         if not is_mixed(referee) and answer.estimate.status == "converged":
-            return not answer.rough
+            return not suspect[answer]
         close = away[answer] <= _LEVEL * _noise(referee)
-        return close and (is_reliable(referee) or not answer.rough)
+        return close and (is_reliable(referee) or not suspect[answer])
 
     ahead = list(filter(stands, others))
     return ahead + samplers + [each for each in others if each not in ahead] + misled
 
 
-def by_log_z(answers: list[Answer], log_z_lower: float) -> list[Answer]:
+def by_log_z(answers: list[Answer], bounds: Bounds) -> list[Answer]:
     """The most trustworthy first: an unbiased estimate, unless there is reason to doubt it."""
 
     def rank(answer: Answer) -> tuple[float, ...]:
         estimate = answer.estimate
-        if estimate.log_z is None or _misled(answer, answers, log_z_lower):
+        if estimate.log_z is None or _misled(answer, answers, bounds):
             return (3 if estimate.log_z is None else 1, True)
         if estimate.log_z_interval is None:
             return (2 if answer.rough else 1, False, *_repute(answer))
@@ -71,13 +80,24 @@ def _near(answer: Answer, log_z: float, noise: float) -> bool:
 
 
 def is_sampled(answer: Answer) -> bool:
-    return answer.noise is not None or answer.estimate.log_z_interval is not None
+    return answer.noise is not None or is_weighted(answer)
+
+
+def is_weighted(answer: Answer) -> bool:
+    """Whether its samples estimate Z too, as those of Markov chains do not."""
+    return answer.estimate.log_z_interval is not None
 
 
 def is_reliable(sampler: Answer) -> bool:
     """Whether its diagnostics give no reason to doubt its standard errors."""
     size = sampler.estimate.effective_sample_size
     return is_mixed(sampler) and (size is None or size >= _FEWEST_EFFECTIVE)
+
+
+def is_doubtful(sampler: Answer) -> bool:
+    """Whether its own interval for log Z leaves room for a mode that it has not met."""
+    low, high = sampler.estimate.log_z_interval or (0.0, 0.0)
+    return high - low >= _MISSED
 
 
 def is_mixed(sampler: Answer) -> bool:
@@ -94,12 +114,36 @@ def _repute(answer: Answer) -> tuple[bool, bool, bool, float]:
     return answer.rough, not settled, not spec.anytime, -answer.seconds
 
 
-def _misled(answer: Answer, answers: list[Answer], log_z_lower: float) -> bool:
-    """Whether a sampler missed a mode: as is proved, or as two other engines agree."""
-    log_z, interval = answer.estimate.log_z, answer.estimate.log_z_interval
-    if log_z is None or interval is None:
+def _stuck(chains: Answer, samplers: list[Answer]) -> bool:
+    """Chains can agree on a wrong mode. A longer run may show it, or one that accounts for Z."""
+    if is_weighted(chains) or not is_mixed(chains):
         return False
-    if log_z < log_z_lower - _MISSED:
+    longer = (
+        each for each in samplers if each.spec is chains.spec and each.seconds > chains.seconds
+    )
+    return not all(map(is_mixed, longer)) or any(
+        chains.distance(each.roots) > _APART * (_noise(chains) + _noise(each))
+        for each in samplers
+        if is_weighted(each) and not is_doubtful(each)
+    )
+
+
+def _misled(answer: Answer, answers: list[Answer], bounds: Bounds) -> bool:
+    """Whether its log Z is far out: as is proved, or for a sampler as other runs show."""
+    log_z, interval = answer.estimate.log_z, answer.estimate.log_z_interval
+    if log_z is None or answer.rough:
+        return False
+    if not bounds[0] - _MISSED <= log_z <= bounds[1] + _MISSED:
+        return True
+    if interval is None:
+        return False
+    # An unbiased estimate is seldom far too high, so a longer run that finds more is believed.
+    longer = (
+        each.estimate.log_z
+        for each in answers
+        if is_weighted(each) and each.seconds > answer.seconds
+    )
+    if any(log_z + _MISSED < found <= interval[1] for found in longer if found is not None):
         return True
     others = {
         each.spec: each.estimate.log_z
