@@ -2,7 +2,9 @@
 
 A case's error is the Hellinger distance, averaged over its unobserved variables; no answer counts
 as uniform marginals. With exact engines off, `auto` and every approximate engine that takes all
-models get 1 s a case. Where toulbar2 has no proof within 5 s, it is credited with 5 s.
+models get 1 s a case, and then 20 s. At 20 s an engine is dropped as soon as its errors add up to
+more than another's on all cases, since it cannot then be the best.
+Where toulbar2 has no proof within 5 s, it is credited with 5 s.
 """
 
 import contextlib
@@ -77,21 +79,39 @@ def accuracy_rows(pool):
     yield at_most(5, name, "%", 100 * len(missed) / len(found))
 
 
-def approximate_row(pool):
-    def mean_error(engine):
-        return statistics.mean(
-            over(pool, "marginals", marginal_error, engine, SHORT_SECONDS).values()
-        )
-
-    singles = {
-        spec.name: mean_error(spec.name)
+def approximate_rows(pool):
+    short = {
+        spec.name: over(pool, "marginals", marginal_error, spec.name, SHORT_SECONDS)
         for spec in bk.engines()
         if "mar" in spec.tasks and bk.FactorGraph in spec.accepts
         if not (spec.exact or spec.on_request or spec.unavailable)
     }
-    best, ours = min(singles, key=singles.get), mean_error("auto:exact=false")
-    name = f"auto with no exact engine, mean error in {SHORT_SECONDS} s"
-    return at_least(1, name, "Hellinger", ours, singles[best], best)
+    totals = {engine: sum(errors.values()) for engine, errors in short.items()}
+    yield approximate_row(pool, SHORT_SECONDS, totals)
+    full = {}
+    for engine in sorted(totals, key=totals.get):
+        worst_first = sorted(short[engine], key=short[engine].get, reverse=True)
+        full[engine] = total_error(pool, engine, worst_first, min(full.values(), default=math.inf))
+    yield approximate_row(pool, SECONDS, full)
+
+
+def total_error(pool, engine, names, most):
+    """Over the named cases, or infinity once it is over `most`."""
+    cases, total = {case.name: case for case in corpus.all_cases()}, 0.0
+    jobs = [pool.submit(marginal_error, cases[name], engine, SECONDS) for name in names]
+    for job in jobs:
+        if (total := total + job.result()) > most:
+            for each in jobs:
+                each.cancel()
+            return math.inf
+    return total
+
+
+def approximate_row(pool, seconds, totals):
+    errors = over(pool, "marginals", marginal_error, "auto:exact=false", seconds)
+    best, ours = min(totals, key=totals.get), statistics.mean(errors.values())
+    name = f"auto with no exact engine, mean error in {seconds} s"
+    return at_least(1, name, "Hellinger", ours, totals[best] / len(errors), best)
 
 
 def proof_row():
@@ -118,4 +138,4 @@ def rows():
     yield proof_row()
     with ProcessPoolExecutor(WORKERS, get_context("spawn")) as pool:
         yield from accuracy_rows(pool)
-        yield approximate_row(pool)
+        yield from approximate_rows(pool)
