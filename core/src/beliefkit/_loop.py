@@ -1,20 +1,18 @@
 """The loop around a running engine: watchers, the progress bar and Ctrl-C."""
 
 import signal
-import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from typing import Any
 
 import attrs
 
+from beliefkit import display
 from beliefkit._clock import now, off_clock
 from beliefkit._errors import NoAnswerError
 from beliefkit._protocol import Estimate, Status, Tick
 from beliefkit._results import Result
-from beliefkit.display import printable
 
 _QUIET_SECONDS = 0.5
 
@@ -95,29 +93,11 @@ def _deferred_interrupt(interrupted: threading.Event) -> Iterator[None]:
 @contextmanager
 def progress_bar(time_limit: float | None) -> Iterator[Callable[[Moment], None]]:
     """A watcher that draws on standard error once a run has lasted a while."""
-    bars: list[tuple[Any, Any]] = []
 
     def watch(moment: Moment) -> None:
-        if moment.seconds < _QUIET_SECONDS:
-            return
-        if not bars:
-            from rich import console, progress
+        if moment.seconds >= _QUIET_SECONDS:
+            done = max(moment.progress or 0.0, moment.seconds / time_limit if time_limit else 0.0)
+            show(moment.note, done, 1.0 if done else None)
 
-            bar = progress.Progress(
-                progress.TextColumn("{task.description}", markup=False),
-                progress.BarColumn(),
-                progress.TaskProgressColumn(),
-                progress.TimeElapsedColumn(),
-                console=console.Console(file=sys.stderr),
-                transient=True,
-                auto_refresh=False,
-                redirect_stdout=False,
-            )
-            bars.append((stack.enter_context(bar), bar.add_task("", total=None)))
-        done = max(moment.progress or 0.0, moment.seconds / time_limit if time_limit else 0.0)
-        bar, task = bars[0]
-        total, note = 1.0 if done else None, printable(moment.note)
-        bar.update(task, description=note, completed=done, total=total, refresh=True)
-
-    with ExitStack() as stack:
+    with display.progress_bar() as show:
         yield watch

@@ -3,11 +3,14 @@
 import json
 import math
 import re
+import sys
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from itertools import islice
 from numbers import Real
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -55,16 +58,49 @@ def write_csv(rows: Sequence[Mapping[str, object]], stream: IO[str]) -> None:
 
     writer = csv.DictWriter(stream, dict.fromkeys(name for row in rows for name in row))
     writer.writeheader()
-    writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+    writer.writerows({name: _cell(cell) for name, cell in row.items()} for row in rows)
 
 
-def _inert(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text that starts like a formula."""
-    if cell is None or isinstance(cell, Real):
-        return cell
-    text = printable(str(cell))
+def _cell(value: object) -> object:
+    return value if value is None or isinstance(value, Real) else inert(printable(str(value)))
+
+
+def inert(text: str) -> str:
+    """`text`, after an apostrophe if a spreadsheet would run it as a formula."""
     start = unicodedata.normalize("NFKC", text.lstrip()[:1])  # Full-width signs run as well.
-    return "'" + text if start.startswith(("=", "+", "-", "@")) else text
+    runs = start.startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" + text if runs else text
+
+
+@contextmanager
+def progress_bar(*, forecast: bool = False) -> Iterator[Callable[[str, float, float | None], None]]:
+    """Gives `show(note, done, total)`. Nothing is imported or drawn before its first call.
+
+    The bar is on standard error, with the time spent or, as a `forecast`, the time left.
+    """
+
+    @cache
+    def started() -> tuple[Any, Any]:
+        from rich import console, progress
+
+        bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn() if forecast else progress.TimeElapsedColumn(),
+            console=console.Console(file=sys.stderr),
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+        )
+        return stack.enter_context(bar), bar.add_task("", total=None)
+
+    def show(note: str, done: float, total: float | None) -> None:
+        bar, task = started()
+        bar.update(task, description=printable(note), completed=done, total=total, refresh=True)
+
+    with ExitStack() as stack:
+        yield show
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,11 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import beliefkit as bk
-from beliefkit.display import counted
+from beliefkit.display import counted, progress_bar
 from beliefkit_batches._answers import OWN_THREADS, Answerer
 from beliefkit_batches._batch import FAILURES, Batch, Question
 from beliefkit_batches._cells import Floats, Integers
@@ -124,27 +124,11 @@ class Tally:
 def _progress(expected: int, wanted: bool | None) -> Iterator[Callable[[int], None]]:
     """Draws on standard error, by default if that is a terminal, after a quiet moment."""
     wanted = bool(sys.stderr and sys.stderr.isatty()) if wanted is None else wanted
-    due, bars = time.perf_counter() + _BLOCK_SECONDS, list[Any]()
+    due = time.perf_counter() + _BLOCK_SECONDS
 
     def show(done: int) -> None:
-        if not wanted or time.perf_counter() < due:
-            return
-        if not bars:
-            from rich import console, progress
+        if wanted and time.perf_counter() >= due:
+            draw(counted(done, "case"), done, max(expected, done))
 
-            bar = progress.Progress(
-                progress.TextColumn("{task.completed:,} cases"),
-                progress.BarColumn(),
-                progress.TaskProgressColumn(),
-                progress.TimeRemainingColumn(),
-                console=console.Console(file=sys.stderr),
-                transient=True,
-                auto_refresh=False,
-                redirect_stdout=False,
-            )
-            bars.append((stack.enter_context(bar), bar.add_task("")))
-        bar, task = bars[0]
-        bar.update(task, completed=done, total=max(expected, done), refresh=True)
-
-    with ExitStack() as stack:
+    with progress_bar(forecast=True) as draw:
         yield show

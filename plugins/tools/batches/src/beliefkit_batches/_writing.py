@@ -10,13 +10,10 @@ import beliefkit as bk
 from beliefkit_batches._batch import Batch, columns, probabilities
 from beliefkit_batches._cells import Floats
 from beliefkit_batches._stream import Stream
-from beliefkit_format_csv.spelling import NUMBER
+from beliefkit_format_csv.spelling import cell
 from beliefkit_lib_jit import startup_seconds
 
-_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-# All three separators, since a spreadsheet splits at its own, whichever the file has.
-_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^ ')
-_TROUBLE = re.compile(r'[,;\t"\r\n]|\0[\s=+\-@\uff1d\uff0b\uff0d\uff20]')
+_TROUBLE = re.compile(r'[,;\t"\r\n]|\0[^\w\0]')
 _FEW = 20_000
 _compiled_lines: Callable[..., bytes] = bk.lazy("beliefkit_batches._digits:lines")
 
@@ -72,11 +69,4 @@ def _cells(texts: Sequence[Any]) -> Iterable[str]:
     distinct = set(texts)
     if None not in distinct and not _TROUBLE.search("\0".join(["", *distinct])):
         return texts
-    return map({text: _cell(text or "") for text in distinct}.__getitem__, texts)
-
-
-def _cell(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running the text as a formula."""
-    if _FORMULA.match(text) and not NUMBER.fullmatch(text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    return map({text: cell(text or "") for text in distinct}.__getitem__, texts)
