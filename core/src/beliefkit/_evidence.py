@@ -94,7 +94,8 @@ class Evidence:
 
 def _by_index(variables: Variables, given: Mapping[Any, Any] | None) -> dict[int, Any]:
     if given is not None and not isinstance(given, Mapping):
-        raise UsageError(f"evidence must be a mapping from variables, not {type(given).__name__}")
+        wrong = f"evidence must be a mapping from variables, not {type(given).__name__}"
+        raise UsageError(f"{wrong}; read a file with load_evidence, and run a table as a batch")
     found: dict[int, Any] = {}
     for key, value in (given or {}).items():
         index = variables.index(key)

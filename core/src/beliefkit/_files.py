@@ -135,11 +135,8 @@ def files_beside(model_path: PathLike, holds: Content) -> list[Path]:
     path = Path(model_path)
     if not os.path.isfile(path):
         return []
-    endings = [
-        spec.extensions[0].lower()
-        for spec in specs(FormatSpec)
-        if spec.holds == holds and spec.extensions
-    ]
+    readers = [spec for spec in _holding(holds) if spec.read]
+    endings = [spec.extensions[0].lower() for spec in readers if spec.extensions]
     stems = plain_name(path), Path(plain_name(path)).stem
     siblings = sorted(each for each in path.parent.iterdir() if each.name.startswith(stems[1]))
     found = [

@@ -1,4 +1,4 @@
-"""Tables with one case a row, as spreadsheets save them."""
+"""Tables for spreadsheets: cases, one a row, and single results."""
 
 from collections.abc import Iterable
 
@@ -16,4 +16,12 @@ def register_formats() -> Iterable[bk.FormatSpec]:
         holds="cases",
         extensions=[".csv", ".tsv"],
         read=bk.lazy(f"{__name__}._reader:read"),
+    )
+    yield bk.FormatSpec(
+        name="csv-result",
+        api_version=1,
+        summary="one result as a table",
+        holds="result",
+        extensions=[".csv"],
+        write=bk.lazy(f"{__name__}._result:write"),
     )
