@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import beliefkit as bk
+from beliefkit_lib_jit import Pausing
 from beliefkit_lib_local_search import LocalSearch
 from beliefkit_lib_mini_bucket import (
     Elimination,
     MiniBuckets,
-    Pausing,
     decode,
     elimination_seconds,
     largest_partition,
