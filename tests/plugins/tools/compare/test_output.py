@@ -135,3 +135,12 @@ def test_an_output_that_would_fail_or_overwrite_an_input_is_refused_at_once(tmp_
     assert "named twice" in infer("compare", model, "--csv", model, status=2).stderr
     report = tmp_path / "missing" / "r.html"
     assert "cannot be written" in infer("compare", model, "--report", report, status=2).stderr
+
+
+@pytest.mark.parametrize("progress", [True, None])
+def test_a_bar_counts_the_runs_if_it_is_wanted(progress, capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    compare("spin-glass:n=2", "enumeration", reference="none", repeats=2, progress=progress)
+    drawn = capsys.readouterr().err
+    assert [f"{done} of 2 runs" in drawn for done in range(3)] == [bool(progress)] * 3

@@ -1,5 +1,6 @@
 """`compare`: checking the request, and setting up the workers and the store."""
 
+import itertools
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,7 +12,7 @@ from typing import Any
 import attrs
 
 import beliefkit as bk
-from beliefkit.display import parse_bytes
+from beliefkit.display import counted, parse_bytes, progress_bar
 from beliefkit_compare._cases import Case, PathLike, expand, problems
 from beliefkit_compare._cluster import Cluster
 from beliefkit_compare._comparison import Comparison
@@ -25,6 +26,7 @@ from beliefkit_compare._workers import Workers
 TIME_LIMIT = 5.0
 REFERENCE_TIME_LIMIT = 60.0
 _MOST_RUNS = 10_000_000
+_MOST_DRAWINGS = 1000
 _Source = bk.Model | PathLike | Case
 
 
@@ -146,20 +148,14 @@ def _whole(what: str, value: int, least: int, most: int) -> int:
 
 @contextmanager
 def _bar(total: int, wanted: bool | None) -> Iterator[Callable[[], object]]:
-    if not (wanted or (wanted is None and sys.stderr and sys.stderr.isatty())):
-        yield lambda: None
-        return
-    from rich import console, progress
+    """Gives the function to call after each run."""
+    wanted = bool(sys.stderr and sys.stderr.isatty()) if wanted is None else wanted
+    counts, step = itertools.count(), total // _MOST_DRAWINGS + 1
 
-    with progress.Progress(
-        "comparing",
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        console=console.Console(file=sys.stderr),
-        transient=True,
-        refresh_per_second=2,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda: bar.advance(task)
+    def advance() -> None:
+        if wanted and (done := next(counts)) % step == 0:
+            draw(f"{done:,} of {counted(total, 'run')}", done, total)
+
+    with progress_bar(forecast=True) as draw:
+        advance()
+        yield advance
