@@ -14,7 +14,7 @@ from numba.cuda.cudadrv import nvvm
 import beliefkit as bk
 from beliefkit_bp_cuda import _device, _messages, _reading, _sweeps
 from beliefkit_bp_cuda._layout import Layout
-from beliefkit_bp_cuda._planning import Options
+from beliefkit_bp_cuda._options import Options
 
 pytest.importorskip("numba_cuda", reason="numba-cuda is not installed")
 if not nvvm.is_available():

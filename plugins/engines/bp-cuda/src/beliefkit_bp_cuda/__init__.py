@@ -15,7 +15,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         summary="loopy belief propagation on an NVIDIA GPU; not yet run on real hardware",
         tasks={"mar", "pr", "map"},
         accepts=[bk.IsingModel, bk.PottsModel, bk.GridMRF, bk.PairwiseMRF],
-        options=bk.lazy("beliefkit_bp_cuda._planning:Options"),
+        options=bk.lazy("beliefkit_bp_cuda._options:Options"),
         sound_zeros=True,
         on_request=True,
         clock="wall",

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 import beliefkit as bk
 from beliefkit_bp.pairs import POTTS, PairwiseModel, unary_of, weights_of
 from beliefkit_bp_cuda._device import Array, put, require_room
-from beliefkit_bp_cuda._planning import Options, is_binary, kind_of
+from beliefkit_bp_cuda._options import Options
+from beliefkit_bp_cuda._planning import is_binary, kind_of
 from beliefkit_bp_cuda._records import Graph
 from beliefkit_lib_jit import grouped, kernel
 

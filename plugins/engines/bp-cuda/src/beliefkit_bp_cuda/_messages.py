@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from beliefkit_bp_cuda._device import Array, blank, fetch, launch, put, require_room
 from beliefkit_bp_cuda._layout import Layout
-from beliefkit_bp_cuda._planning import Options, bytes_per_case, labels_of
+from beliefkit_bp_cuda._options import Options
+from beliefkit_bp_cuda._planning import bytes_per_case, labels_of
 from beliefkit_bp_cuda._reading import believe, bethe, decide_colour, decide_fronts
 from beliefkit_bp_cuda._records import Pace, State
 from beliefkit_bp_cuda._sweeps import start, sweep, sweep_binary

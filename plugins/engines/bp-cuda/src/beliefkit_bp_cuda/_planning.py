@@ -1,29 +1,16 @@
-"""The options, which kernel suits a model, and what it will cost."""
+"""Which kernel suits a model, and what it will cost."""
 
-from typing import Literal
-
-import attrs
 import numpy as np
-from attrs.validators import ge, lt, optional
 
 import beliefkit as bk
 from beliefkit_bp import pairs
 from beliefkit_bp.pairs import LINEAR, POTTS, QUADRATIC, TABLE, PairwiseModel
+from beliefkit_bp_cuda._options import Options
 
 _COMPILING_SECONDS = 5.0
 _LAUNCH_SECONDS = 1e-4
 _ENTRY_SECONDS = 5e-11
 _USUAL_ITERATIONS = 100
-
-
-@attrs.frozen(kw_only=True)
-class Options:
-    max_iterations: int = bk.option(1000, "the most passes over all messages", ge(1))
-    tolerance: float = bk.option(1e-8, "as for bp, but checked at every tenth pass", ge(0))
-    damping: float | None = bk.option(None, "as for bp", optional([ge(0), lt(1)]))
-    schedule: Literal["sequential", "parallel"] = bk.option(
-        "sequential", "the colours of the graph in turn, as on a checkerboard, or all at once"
-    )
 
 
 def kind_of(model: PairwiseModel) -> int:

@@ -8,7 +8,8 @@ import beliefkit as bk
 from beliefkit_bp_cuda._device import free_bytes
 from beliefkit_bp_cuda._layout import Layout
 from beliefkit_bp_cuda._messages import Messages, Values
-from beliefkit_bp_cuda._planning import Options, bytes_per_case
+from beliefkit_bp_cuda._options import Options
+from beliefkit_bp_cuda._planning import bytes_per_case
 from beliefkit_lib_jit import ticks
 
 _BURST = 10

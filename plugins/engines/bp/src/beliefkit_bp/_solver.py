@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal
 
 import beliefkit as bk
 from beliefkit_bp._binary import BinaryLayout, binary_layout
@@ -15,7 +14,6 @@ from beliefkit_bp._pairwise import PairwiseLayout, pairwise_layout
 from beliefkit_bp._paths import Accepted, Path, path_for
 from beliefkit_lib_jit import Floats, Integers, Pausing, ticks
 
-_Status = Literal["exact", "converged", "iteration-limit"]
 _PATIENCE, _STALLED = 20, 0.7
 """A residual that falls more slowly than this would not reach 1e-8 in 1,000 iterations."""
 _ROUNDING = 1e-12
@@ -70,7 +68,7 @@ class _Run:
         self._messages = messages
         self._two_pass = messages.forest and options.schedule == "sequential"
         self._damping = 0.0 if self._two_pass else options.damping or 0.0
-        self._status: _Status | None = None
+        self._status: bk.Status | None = None
         self._residual = self._earlier_residual = math.inf
         self._best: Integers | None = None
         self._best_score = -math.inf
@@ -138,7 +136,7 @@ class _Run:
         del self._messages
         return estimate
 
-    def _verdict(self) -> _Status | None:
+    def _verdict(self) -> bk.Status | None:
         """Why to stop now, if at all."""
         last = self.iterations == self._options.max_iterations
         if self._options.tolerance or last:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,6 @@ _PATIENCE = 150
 _ASTRAY = 1.0
 """A residual from which it is quicker to start again than to go on."""
 _DECODING_GAP = 0.25
-
-Status = Literal["exact", "converged", "iteration-limit"]
 
 
 class _Stage(NamedTuple):
@@ -85,7 +83,7 @@ class _Run:
         self._reduced, self._kind, self._compiled, self._task = reduced, kind, compiled, task
         self._options, self._method = options, _stages(options)[0].method
         self.beliefs = Beliefs(compiled, reduced.tables, maximise=task == "map")
-        self._status: Status | None = None
+        self._status: bk.Status | None = None
         self._decoder = Decoder(reduced, compiled) if task == "map" else None
         self._before_restart: bk.Estimate | None = None
 
@@ -95,7 +93,7 @@ class _Run:
             yield from self._decoder.consider(self.beliefs, last=True)
         self._status = status
 
-    def _sweep(self) -> Pausing[Status]:
+    def _sweep(self) -> Pausing[bk.Status]:
         options, beliefs = self._options, self.beliefs
         if self._compiled.forest and options.max_iterations > 1:
             # Plain updates, inward and then outward, are the junction tree algorithm.

@@ -15,7 +15,7 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         summary="Gibbs sampling, with tightly coupled variables drawn together",
         tasks={"mar", "map", "sample"},
         accepts=[bk.FactorGraph, bk.IsingModel, bk.PottsModel],
-        options=bk.lazy("beliefkit_gibbs._paths:Options"),
+        options=bk.lazy("beliefkit_gibbs._options:Options"),
         check=bk.lazy("beliefkit_gibbs._paths:check"),
         anytime=True,
         cost=bk.lazy("beliefkit_gibbs._paths:cost"),

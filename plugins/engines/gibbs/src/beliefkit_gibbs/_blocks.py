@@ -10,7 +10,8 @@ import beliefkit as bk
 from beliefkit_gibbs._block_kernels import advance, score
 from beliefkit_gibbs._cover import cover_of, spreads_of
 from beliefkit_gibbs._layout import layout_of
-from beliefkit_gibbs._paths import LARGEST_BLOCK, Options, block_effort
+from beliefkit_gibbs._options import LARGEST_BLOCK, Options
+from beliefkit_gibbs._paths import block_effort
 from beliefkit_lib_chains.rng import Stream, bits
 from beliefkit_lib_chains.running import Chain, Pace, Sampler
 from beliefkit_lib_feasibility import Search

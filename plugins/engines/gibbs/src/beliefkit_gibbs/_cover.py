@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_gibbs._paths import LARGEST_BLOCK, plain_reads, read_budget
+from beliefkit_gibbs._options import LARGEST_BLOCK
+from beliefkit_gibbs._paths import plain_reads, read_budget
 from beliefkit_lib_jit import Flags, Floats, Integers, kernel
 from beliefkit_lib_orders import Incidence, Tables
 

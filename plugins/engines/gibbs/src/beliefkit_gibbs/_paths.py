@@ -1,4 +1,4 @@
-"""The options, which way of sweeping suits a model, and what it will cost.
+"""Which way of sweeping suits a model, and what it will cost.
 
 | path | a step draws | for |
 | --- | --- | --- |
@@ -10,29 +10,17 @@ from typing import TypeAlias
 
 import attrs
 import numpy as np
-from attrs.validators import ge, le, optional
 
 import beliefkit as bk
 import beliefkit_lib_chains as chains
+from beliefkit_gibbs._options import Options
 
 Coupled: TypeAlias = bk.IsingModel | bk.PottsModel
 Accepted: TypeAlias = bk.FactorGraph | Coupled
 
-LARGEST_BLOCK = 60
-"""A set of a block's variables is the bits of one integer."""
 _FREEZING = 12.0
 """Against a coupling this strong a lone site moves once in 160,000 sweeps."""
 _SMALL_ENTRIES = 1_000_000
-
-
-@attrs.frozen(kw_only=True)
-class Options(chains.Options):
-    block_size: int | None = bk.option(
-        None,
-        "the most variables drawn together; 1 is the plain sampler; none: half of the unobserved "
-        "ones and all auxiliary ones, from 8 to 60; 1 if an Ising or Potts model will not freeze",
-        optional([ge(1), le(LARGEST_BLOCK)]),
-    )
 
 
 def check(model: Accepted, query: bk.Query, options: Options) -> str | None:

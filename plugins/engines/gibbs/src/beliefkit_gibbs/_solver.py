@@ -6,7 +6,8 @@ from functools import partial
 import beliefkit as bk
 from beliefkit_gibbs._blocks import BlockSampler
 from beliefkit_gibbs._colours import ColourSampler
-from beliefkit_gibbs._paths import Accepted, Options
+from beliefkit_gibbs._options import Options
+from beliefkit_gibbs._paths import Accepted
 from beliefkit_lib_chains.running import run
 
 

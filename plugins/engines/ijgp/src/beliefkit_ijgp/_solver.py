@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal
 
 import attrs
 
@@ -12,7 +11,6 @@ from beliefkit_ijgp._options import Options
 from beliefkit_lib_jit import Pausing, ticks
 from beliefkit_lib_mini_bucket import Incumbent, JoinGraph, MiniBuckets, plan
 
-_Status = Literal["exact", "converged", "iteration-limit"]
 _PATIENCE = 5
 _FALLBACK_DAMPING = 0.5
 _READING_GAP, _READING_CELLS, _CELLS_PER_CLUSTER = 4, 1_000_000, 30
@@ -50,7 +48,7 @@ class _Sweeps:
             yield from self._read(graph, status)
             del graph  # Before the next is allocated.
 
-    def _converge(self, graph: JoinGraph) -> Pausing[_Status]:
+    def _converge(self, graph: JoinGraph) -> Pausing[bk.Status]:
         options, earlier, buckets = self._options, math.inf, self._buckets
         # Beliefs are read by work done, not by the clock, since a reading changes the rounding.
         work = buckets.total_cells + _CELLS_PER_CLUSTER * len(buckets.cells)
@@ -68,7 +66,7 @@ class _Sweeps:
             if self._count % gap == 0 or (self._count == 1 and unread < _READING_GAP):
                 yield from self._read(graph, None)
 
-    def _verdict(self) -> _Status | None:
+    def _verdict(self) -> bk.Status | None:
         spent = self._count == self._options.max_iterations
         if not (spent or self._options.tolerance):
             return None
@@ -78,7 +76,7 @@ class _Sweeps:
             return "converged"
         return "iteration-limit" if spent else None
 
-    def _read(self, graph: JoinGraph, status: _Status | None) -> Pausing[None]:
+    def _read(self, graph: JoinGraph, status: bk.Status | None) -> Pausing[None]:
         details = {
             "i_bound": self._buckets.i_bound,
             "width": self._buckets.order.width,

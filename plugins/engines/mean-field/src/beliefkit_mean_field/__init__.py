@@ -15,8 +15,8 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         summary="naive mean field, with a lower bound on log Z",
         tasks={"mar", "pr"},
         accepts=[bk.FactorGraph],
-        options=bk.lazy("beliefkit_mean_field._planning:Options"),
+        options=bk.lazy("beliefkit_mean_field._options:Options"),
         rough=True,
-        cost=bk.lazy("beliefkit_mean_field._planning:cost"),
+        cost=bk.lazy("beliefkit_mean_field._cost:cost"),
         solve=bk.lazy("beliefkit_mean_field._solver:solve"),
     )

@@ -6,7 +6,6 @@ the bound, so from a possible assignment the bound is always finite.
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
@@ -15,9 +14,8 @@ from beliefkit_lib_feasibility import Search
 from beliefkit_lib_jit import Integers, grouped
 from beliefkit_lib_orders import Reduced, Tables, reduce
 from beliefkit_mean_field._kernels import CURSOR, Ascent, ascend, mean_log_tables
-from beliefkit_mean_field._planning import Options
+from beliefkit_mean_field._options import Options
 
-_Ending = Literal["exact", "converged", "iteration-limit"]
 _START_TEMPERATURE = 0.1
 _ROUNDING = 1e-14
 
@@ -57,7 +55,7 @@ def _start(tables: Tables, states: Integers) -> Ascent:
     )
 
 
-def _estimate(reduced: Reduced, ascent: Ascent, status: _Ending | None = None) -> bk.Estimate:
+def _estimate(reduced: Reduced, ascent: Ascent, status: bk.Status | None = None) -> bk.Estimate:
     held = ascent.beliefs[ascent.beliefs > 0]
     entropies = -held * np.log(held)
     terms = np.hstack([reduced.log_constant, mean_log_tables(reduced.tables, ascent), entropies])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,6 @@ from beliefkit_lib_mini_bucket import Elimination, Incumbent, MiniBuckets, maxim
 from beliefkit_mini_bucket._cost import job
 from beliefkit_mini_bucket._options import Options
 
-_Status = Literal["exact", "converged", "iteration-limit"]
 _MOST_DAMPING = 0.95
 _CLOSED_GAP = 1e-10
 
@@ -35,7 +33,7 @@ class _Run:
         self._query, self._options = query, options
         self._iterations, self._bound = 0, math.inf
         self._marginals: NDArray[np.float64] | None = None
-        self._status: _Status | None = None
+        self._status: bk.Status | None = None
 
     def pauses(self, model: bk.FactorGraph) -> Pausing[None]:
         *early, last = yield from plan(model, self._query, job(self._options))
@@ -47,7 +45,7 @@ class _Run:
             yield from self._incumbent.insist()
         self._status = "exact" if self._optimal() else status
 
-    def _tighten(self, buckets: MiniBuckets) -> Pausing[_Status]:
+    def _tighten(self, buckets: MiniBuckets) -> Pausing[bk.Status]:
         options, elimination = self._options, self._elimination(buckets)
         damping, previous = options.damping or 0.0, math.inf
         while True:

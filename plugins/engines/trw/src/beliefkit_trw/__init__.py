@@ -15,9 +15,9 @@ def register_engines() -> Iterable[bk.EngineSpec]:
         summary="tree-reweighted sum-product and TRW-S, with upper bounds; exact on trees",
         tasks={"mar", "pr", "map"},
         accepts=[bk.FactorGraph],
-        options=bk.lazy("beliefkit_trw._planning:Options"),
+        options=bk.lazy("beliefkit_trw._options:Options"),
         sound_zeros=True,
         rough=True,
-        cost=bk.lazy("beliefkit_trw._planning:cost"),
+        cost=bk.lazy("beliefkit_trw._cost:cost"),
         solve=bk.lazy("beliefkit_trw._solver:solve"),
     )

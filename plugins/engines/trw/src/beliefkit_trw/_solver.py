@@ -6,7 +6,6 @@ iteration counts that are fixed beforehand, so no result depends on the clock.
 
 import math
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 
@@ -18,10 +17,9 @@ from beliefkit_trw import _passes
 from beliefkit_trw._decoding import decoded, reparametrised
 from beliefkit_trw._forests import Weighted, weighted
 from beliefkit_trw._nesting import merged
-from beliefkit_trw._planning import Options
+from beliefkit_trw._options import Options
 from beliefkit_trw._records import CURSOR, Graph, State
 
-_Ending = Literal["exact", "converged", "iteration-limit"]
 _ROUNDING = 1e-14
 """What a bound is raised by, as a share of the magnitude of its terms."""
 _SAFE_ENTRY = 1e-140
@@ -71,7 +69,7 @@ class _Run:
         constants = np.hstack([reduced.log_constant, peaks, unary_peaks])
         self.constant, self.constant_size = constants.sum(), np.abs(constants).sum()
         self.damping = 0.0 if self.forest else options.damping or 0.0
-        self.status: _Ending | None = None
+        self.status: bk.Status | None = None
         self.bound = math.inf
         self.read_bound()
 
@@ -99,7 +97,7 @@ class _Run:
         self.bound = min(self.bound, self.value + slack)
         return bool(self.value <= self.bound + slack)
 
-    def end(self, *, exact: bool, converged: bool) -> _Ending | None:
+    def end(self, *, exact: bool, converged: bool) -> bk.Status | None:
         last = self.iterations == self.options.max_iterations
         if not self.options.tolerance and not last:
             return None

@@ -12,14 +12,15 @@ if TYPE_CHECKING:
     from beliefkit_lib_jit._grouping import grouped
     from beliefkit_lib_jit._kernel import kernel
     from beliefkit_lib_jit._logs import log_add, quick_exp, quick_log
+else:  # If mypy saw this, it would accept any name.
+    __getattr__ = bk.lazy_exports(
+        __name__,
+        _crew="Crew",
+        _grouping="grouped",
+        _kernel="kernel",
+        _logs="log_add quick_exp quick_log",
+    )
 
-__getattr__ = bk.lazy_exports(
-    __name__,
-    _crew="Crew",
-    _grouping="grouped",
-    _kernel="kernel",
-    _logs="log_add quick_exp quick_log",
-)
 __all__ = [
     "LOAD_SECONDS",
     "Crew",

@@ -30,6 +30,16 @@ if TYPE_CHECKING:
         plan,
     )
     from beliefkit_lib_mini_bucket._reading import MiniTables, decode, locate
+else:  # If mypy saw this, it would accept any name.
+    __getattr__ = bk.lazy_exports(
+        __name__,
+        _elimination="Elimination",
+        _incumbent="Incumbent",
+        _join_graph="JoinGraph",
+        _partition="MiniBuckets partition",
+        _planning="elimination_seconds largest_partition maximised plan",
+        _reading="MiniTables decode locate",
+    )
 
 __all__ = [
     "Elimination",
@@ -49,13 +59,3 @@ __all__ = [
     "plan",
     "rough_cost",
 ]
-
-__getattr__ = bk.lazy_exports(
-    __name__,
-    _elimination="Elimination",
-    _incumbent="Incumbent",
-    _join_graph="JoinGraph",
-    _partition="MiniBuckets partition",
-    _planning="elimination_seconds largest_partition maximised plan",
-    _reading="MiniTables decode locate",
-)

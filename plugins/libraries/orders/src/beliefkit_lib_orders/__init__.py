@@ -19,6 +19,14 @@ if TYPE_CHECKING:
     from beliefkit_lib_orders._search import find_order, given_order
     from beliefkit_lib_orders._tables import Incidence, Tables
     from beliefkit_lib_orders._tree import Order
+else:  # If mypy saw this, it would accept any name.
+    __getattr__ = bk.lazy_exports(
+        __name__,
+        _reduction="Reduced reduce",
+        _search="find_order given_order",
+        _tables="Incidence Tables",
+        _tree="Order",
+    )
 
 __all__ = [
     "Incidence",
@@ -33,11 +41,3 @@ __all__ = [
     "reduce",
     "smallest_first",
 ]
-
-__getattr__ = bk.lazy_exports(
-    __name__,
-    _reduction="Reduced reduce",
-    _search="find_order given_order",
-    _tables="Incidence Tables",
-    _tree="Order",
-)

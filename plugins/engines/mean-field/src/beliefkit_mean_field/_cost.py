@@ -1,20 +1,11 @@
-"""The options, and the forecast that follows from them."""
+"""What a run should take."""
 
-import attrs
 import numpy as np
-from attrs.validators import ge, le
 
 import beliefkit as bk
+from beliefkit_mean_field._options import Options
 
 _USUAL_SWEEPS = 50
-
-
-@attrs.frozen(kw_only=True)
-class Options:
-    max_iterations: int = bk.option(1000, "the most sweeps over the variables", [ge(1), le(10**18)])
-    tolerance: float = bk.option(
-        1e-9, "stop when a sweep moves every probability by less; 0 runs every sweep", ge(0)
-    )
 
 
 def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:

@@ -1,27 +1,11 @@
-"""The options, and the forecast that follows from them."""
+"""What a run should take."""
 
-import attrs
 import numpy as np
-from attrs.validators import ge, le, lt, optional
 
 import beliefkit as bk
+from beliefkit_trw._options import Options
 
 _USUAL_ITERATIONS = 400
-
-
-@attrs.frozen(kw_only=True)
-class Options:
-    max_iterations: int = bk.option(1000, "the most passes out and back", [ge(1), le(10**18)])
-    tolerance: float = bk.option(
-        1e-8,
-        "stop when every log-message, or for map the bound, moves by less; 0 runs every iteration",
-        ge(0),
-    )
-    damping: float | None = bk.option(
-        None,
-        "the share of an outward log-message that is kept; none: 0, and more if the bound rises",
-        optional([ge(0), lt(1)]),
-    )
 
 
 def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
