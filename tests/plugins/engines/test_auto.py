@@ -388,6 +388,12 @@ class TestMarginalsAndLogZ:
         only(clock.engine("sampler", answer, anytime=True))
         assert bk.infer(LAWN, time_limit=20).marginals["rain"]["yes"] == pytest.approx(0.2)
 
+    @pytest.mark.parametrize(("effective", "log_z"), [(3, 0), (3000, -5)])
+    def test_one_witness_is_enough_against_a_few_samples(self, only, effective, log_z):
+        sampled = {"log_z": -5, "log_z_interval": (-9, 20), "effective_sample_size": effective}
+        only(saying("plain", {"log_z": 0.0}), saying("sampler", sampled))
+        assert bk.infer(LAWN, "pr").log_z == log_z
+
     def test_chains_are_not_believed_if_they_disagree_on_a_longer_run(self, only, clock):
         def answer(seconds):
             return rain(0.9, standard_errors=np.full(5, 0.01), r_hat=1 if seconds < 5 else 3)

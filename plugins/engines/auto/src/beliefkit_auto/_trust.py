@@ -137,13 +137,8 @@ def _misled(answer: Answer, answers: list[Answer], bounds: Bounds) -> bool:
         return True
     if interval is None:
         return False
-    # An unbiased estimate is seldom far too high, so a longer run that finds more is believed.
-    longer = (
-        each.estimate.log_z
-        for each in answers
-        if is_weighted(each) and each.seconds > answer.seconds
-    )
-    if any(log_z + _MISSED < found <= interval[1] for found in longer if found is not None):
+    found = (each.estimate.log_z for each in answers if _outweighs(each, answer))
+    if any(log_z + _MISSED < each <= interval[1] for each in found if each is not None):
         return True
     others = {
         each.spec: each.estimate.log_z
@@ -155,3 +150,10 @@ def _misled(answer: Answer, answers: list[Answer], bounds: Bounds) -> bool:
         low > log_z + _MISSED and high - low < _AGREEMENT * (low - log_z)
         for low, high in zip(above, [*above[1:], math.inf], strict=False)
     )
+
+
+def _outweighs(witness: Answer, sampler: Answer) -> bool:
+    """Whether its word alone shows that the sampler, which errs far more often low, is too low."""
+    if is_reliable(sampler):
+        return is_weighted(witness) and witness.seconds > sampler.seconds
+    return is_weighted(witness) or (is_plain(witness) and witness.estimate.status == "converged")
