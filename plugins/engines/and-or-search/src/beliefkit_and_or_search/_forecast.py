@@ -1,12 +1,14 @@
 """A guess at the time, from the width and the zeros. It loads no compiled code."""
 
+import heapq
+import itertools
 import math
 
 import numpy as np
 
 import beliefkit as bk
 from beliefkit_lib_jit import LOAD_SECONDS
-from beliefkit_lib_orders import open_sizes, smallest_first
+from beliefkit_lib_orders import open_sizes
 
 _SET_UP_SECONDS, _SECONDS_PER_ITEM, _SECONDS_PER_ENTRY = 2e-3, 1e-6, 5e-8
 _SECONDS_PER_VISIT, _MOST_VISITS = 1e-8, 800
@@ -73,9 +75,24 @@ def _width_bits(model: bk.FactorGraph, bits: np.ndarray) -> float:
     if len(scopes.members) + len(bits) > _MOST_MEMBERS:
         loops = np.maximum(scopes.arities - 1, 0).sum() - len(bits) + 1
         return float((2 + math.sqrt(max(loops, 0))) * bits.mean())
-    count, widest = int(np.count_nonzero(bits)), 0
-    for done, (_, near, _) in enumerate(smallest_first(scopes, np.where(bits, 2, 1).tolist()), 1):
-        widest = max(widest, len(near) + 1)
-        if widest >= min(count - done, _MOST_BITS):
-            break
-    return widest * float(bits.sum()) / max(count, 1)
+    # On wide graphs, these bit sets are several times quicker than lib-orders' rough orders.
+    near = dict.fromkeys(np.flatnonzero(bits).tolist(), 0)
+    members = scopes.members.tolist()
+    for start, end in itertools.pairwise(scopes.offsets.tolist()):
+        scope = [each for each in members[start:end] if each in near]
+        clique = sum(1 << each for each in scope)
+        for each in scope:
+            near[each] |= clique
+    heap, widest = sorted((clique.bit_count(), each) for each, clique in near.items()), 0
+    while heap and widest < min(len(near), _MOST_BITS):
+        degree, variable = heapq.heappop(heap)
+        if variable not in near or degree != near[variable].bit_count():
+            continue
+        widest = max(widest, degree)
+        rest = clique = near.pop(variable) & ~(1 << variable)
+        while rest:
+            other = rest.bit_length() - 1
+            rest ^= 1 << other
+            near[other] = (near[other] | clique) ^ 1 << variable
+            heapq.heappush(heap, (near[other].bit_count(), other))
+    return widest * float(bits.sum()) / max(int(np.count_nonzero(bits)), 1)
