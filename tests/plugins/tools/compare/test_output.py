@@ -12,6 +12,7 @@ from plugins.tools.compare.doubles import coins
 
 import beliefkit as bk
 from beliefkit_compare import Case, compare
+from beliefkit_compare._plots import plots
 from plugins.tools.compare import doubles
 from support.command import infer, infer_json
 
@@ -144,3 +145,10 @@ def test_a_bar_counts_the_runs_if_it_is_wanted(progress, capsys, monkeypatch):
     compare("spin-glass:n=2", "enumeration", reference="none", repeats=2, progress=progress)
     drawn = capsys.readouterr().err
     assert [f"{done} of 2 runs" in drawn for done in range(3)] == [bool(progress)] * 3
+
+
+def test_a_run_with_a_small_error_is_not_drawn_as_exact(with_doubles):
+    found = compare([coins(0.501), coins(0.99)], "fixed")
+    plot = plots({"fixed": found.runs}, "sse")[0]
+    # The errors are 2e-6 and 0.48, so the axis must reach far below their mean.
+    assert (plot.title, b">1e-05<" in plot.svg) == ("Error against time", True)

@@ -1,6 +1,7 @@
 """The report's figures, as SVG."""
 
 import io
+import itertools
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -158,7 +159,8 @@ def _against_time(engines: _Engines, metric: str) -> Plot | None:
     if not scored:
         return None
     curves = {name: _mean_trace([run for run, _ in own], metric) for name, own in scored.items()}
-    floor = _floor((error for _, errors in curves.values() for error in errors), metric)
+    singles = [error for own in scored.values() for _, error in own]
+    floor = _floor(itertools.chain(singles, *(errors for _, errors in curves.values())), metric)
     axes = _new_axes(engines)
     for name, own in scored.items():
         look = _look(engines, name)
