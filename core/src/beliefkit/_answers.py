@@ -153,8 +153,7 @@ class _Reading:
             raise EngineError(f"{self.engine} gave {len(flat)} numbers for {needed} states")
         flat = np.array(flat[: variables.offsets[variables.visible]], np.float64)
         if self.query.variables is not None:
-            unasked = np.ones(variables.visible, bool)
-            unasked[list(self.query.variables)] = False
+            unasked = ~self.query.asked(variables)[: variables.visible]
             flat[np.repeat(unasked, variables.cardinalities[: variables.visible])] = 0.0
         if np.isnan(flat).any():
             raise EngineError(f"{self.engine} gave NaN for a marginal or its error")

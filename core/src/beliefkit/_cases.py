@@ -152,10 +152,7 @@ def _shaped(given: Answers | None, cases: int, variables: Variables, query: Quer
 
 def _blank(answers: Answers, variables: Variables, query: Query) -> None:
     """Leave no number where there is no answer, and no gap where there is one."""
-    failed, asked = list(answers.errors), np.ones(variables.visible, bool)
-    if query.variables is not None:
-        asked[:] = False
-        asked[list(query.variables)] = True
+    failed, asked = list(answers.errors), query.asked(variables)[: variables.visible]
     if answers.marginals is not None:
         states = asked.repeat(variables.cardinalities[: variables.visible])
         gaps = np.isnan(answers.marginals.sum(1, where=states if not asked.all() else True))

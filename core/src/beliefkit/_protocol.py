@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from beliefkit._context import Context
     from beliefkit._models.base import Model
     from beliefkit._plans import Plan
+    from beliefkit._variables import Variables
 
 Task = Literal["mar", "pr", "map", "mmap", "sample"]
 Status = Literal["exact", "converged", "completed", "iteration-limit", "time-limit", "interrupted"]
@@ -74,9 +75,9 @@ class Query:
     context: "Context | None" = None
     cost: Cost | None = None
 
-    def asked(self, model: "Model") -> NDArray[np.bool_]:
-        """`variables` as a new mask over the model's. None marks all, auxiliary ones included."""
-        mask = np.full(len(model.variables), self.variables is None)
+    def asked(self, variables: "Variables") -> NDArray[np.bool_]:
+        """A new mask of those that are asked for. With none named, it marks auxiliary ones too."""
+        mask = np.full(len(variables), self.variables is None)
         mask[list(self.variables or ())] = True
         return mask
 

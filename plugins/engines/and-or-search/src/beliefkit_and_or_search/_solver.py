@@ -27,7 +27,7 @@ def solve(
     model: bk.FactorGraph, query: bk.Query, options: object
 ) -> Iterator[bk.Tick | bk.Estimate]:
     reduced = reduce(model, query.evidence)
-    wanted = query.asked(model)[reduced.variables] & (query.task == "mar")
+    wanted = query.asked(model.variables)[reduced.variables] & (query.task == "mar")
     memory = max(query.room(model), query.cost.memory if query.cost else 0)
     run = Run(reduced, wanted, memory - fixed_bytes(model), query.seed)
     yield from ticks(run.steps(), lambda: run.tick(bounded=query.task == "pr"))

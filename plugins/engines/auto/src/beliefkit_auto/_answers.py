@@ -82,7 +82,7 @@ def _marginals(answer: Answer, model: bk.Model, query: bk.Query) -> Answer:
     estimate, variables = answer.estimate, model.variables
     if estimate.log_marginals is None:
         return attrs.evolve(answer, usable=False)
-    asked = query.asked(model)
+    asked = query.asked(model.variables)
     asked[variables.visible :] = False
     states, sizes = asked.repeat(variables.cardinalities), variables.cardinalities[asked]
     starts = np.cumsum(sizes, dtype=np.int64) - sizes

@@ -32,7 +32,7 @@ class Request:
         decided[list(last)] = True
         return cls(
             task=query.task,
-            asked=query.asked(model) & marginals,
+            asked=query.asked(model.variables) & marginals,
             decided=decided,
             marginals=marginals,
             joints=tuple(dict.fromkeys(query.joints)) if query.task == "mar" else (),
