@@ -163,6 +163,12 @@ assert not {{"numba", "scipy", "beliefkit_junction_tree._forecast"}} & set(sys.m
 """
         subprocess.run([sys.executable, "-c", script], check=True)
 
+    @pytest.mark.parametrize(("limit", "asked"), [(0.5, False), (20, True)])
+    def test_a_large_model_s_time_is_not_spent_on_a_plain_forecast(self, only, limit, asked):
+        only(LOOPY, exact("plain", 0, cost=bk.lazy("beliefkit_enumeration._cost:cost")))
+        plan = bk.Engine("auto", bk.FactorGraph([2] * 2000, [])).plan(limit)
+        assert ("would take too long: plain" not in str(plan)) == asked
+
     def test_a_model_is_greatly_expanded_only_if_no_engine_can_do_without(self, offer, only):
         huge = bk.Size(variables=2, factors=2, entries=10**8)
         offer(toys.wrapper("expand", size=lambda *_: huge))
@@ -270,6 +276,14 @@ class TestWatchingAnExactEngine:
         only(LOOPY, tree)
         assert bk.infer(LAWN, time_limit=3).status == "exact"
 
+    def test_one_that_planning_has_made_late_does_not_cost_the_only_answer(self, only, clock):
+        def cost(*_):
+            clock.now += 0.35
+            return bk.Cost(seconds=0.3, memory=0)
+
+        only(LOOPY, clock.engine("tree", lambda _: rain(0.2), 0.3, exact=True, cost=cost))
+        assert bk.infer(LAWN, time_limit=0.4).engine == "loopy"
+
     def test_ctrl_c_gives_the_answer_that_was_found_first(self, only, clock):
         only(LOOPY, clock.exact("slow", 100, 100))
 
@@ -281,6 +295,17 @@ class TestWatchingAnExactEngine:
         result = bk.Engine("auto", LAWN).run(watch=interrupt)
         assert (result.engine, result.status) == ("loopy", "interrupted")
         assert result.details["tried"] == ["loopy: converged", "slow: stopped"]
+        assert result.details["engine_status"] == "converged"
+
+    def test_ctrl_c_says_so_if_the_answer_s_own_run_was_cut_short(self, only, clock):
+        def interrupt(moment):
+            if 5 < moment.seconds < 5.15:
+                signal.raise_signal(signal.SIGINT)
+                clock.now += 0.1
+
+        only(LOOPY, clock.sampler("sampler", 0.21, 0.01))
+        result = bk.Engine("auto", LAWN).run(watch=interrupt)
+        assert (result.engine, result.details["engine_status"]) == ("sampler", "stopped")
 
 
 class TestAssignments:

@@ -22,6 +22,8 @@ _MOST_HURRIED_ITEMS = 10_000
 _IMPORT_SECONDS = 3e-3
 _GLANCE, _COMPILED, _INTERPRETED = 1e-6, 5e-6, 5e-5
 """The seconds that a forecast takes for each variable and factor."""
+_INTERPRETED_SHARE = 0.1
+"""Of the budget, for a forecast by an engine with no compiled code. Large models outgrow it."""
 
 
 class Roster:
@@ -176,9 +178,11 @@ class Roster:
     def _worth_asking(self, spec: bk.EngineSpec) -> bool:
         if self.query.task == "sample":
             return True
-        if best := self._quickest(self.allowed):
-            return self._asking_seconds(spec) < self._seconds(best)
-        return not self.expands(spec) or self.items * _COMPILED < self.budget
+        most = self.budget * (1.0 if spec.startup else _INTERPRETED_SHARE)
+        if self.expands(spec) and self._reading_seconds(spec) >= most:
+            return False
+        best = self._quickest(self.allowed)
+        return best is None or self._asking_seconds(spec) < self._seconds(best)
 
     def _asking_order(self, spec: bk.EngineSpec) -> tuple[float, int]:
         """Among equals, the most general engine is the likeliest to apply."""
@@ -186,10 +190,13 @@ class Roster:
 
     def _asking_seconds(self, spec: bk.EngineSpec) -> float:
         """Roughly the time to load the engine and get its forecast. It can finish no sooner."""
-        imported = not isinstance(spec.cost, bk.lazy)
-        rate = _COMPILED if spec.startup else _INTERPRETED
-        reading = self.items * (rate if self.expands(spec) and not imported else _GLANCE)
-        return reading + _IMPORT_SECONDS * (not imported) + (spec.startup() if spec.startup else 0)
+        loading = _IMPORT_SECONDS * isinstance(spec.cost, bk.lazy)
+        return self._reading_seconds(spec) + loading + (spec.startup() if spec.startup else 0)
+
+    def _reading_seconds(self, spec: bk.EngineSpec) -> float:
+        if not (self.expands(spec) and isinstance(spec.cost, bk.lazy)):
+            return self.items * _GLANCE
+        return self.items * (_COMPILED if spec.startup else _INTERPRETED)
 
 
 def work_seconds(plan: bk.Plan) -> float:

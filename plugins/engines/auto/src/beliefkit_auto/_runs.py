@@ -84,6 +84,8 @@ class Runs:
             return None
         details = {**best.details, "tried": list(tried)}
         if best.status != "exact":
+            # If auto itself is stopped, the core's status says that, and hides the engine's.
+            details["engine_status"] = best.status or "stopped"
             details["advice"] = advice(self._roster)
         return attrs.evolve(best, details=details)
 

@@ -22,6 +22,8 @@ _SET_UPS = 6
 """An engine is passed over unless the time is this many times what it needs to get going."""
 _OVERRUN = 4
 """An engine that ends by itself may take this many times its forecast."""
+_LATEST_START = 2.0
+"""Of what planning has left. An exact engine with a longer forecast would only waste that."""
 _LEAST_SECONDS = 0.02
 _MARGIN, _MOST_MARGIN = 0.02, 0.05
 _SETTLING, _DOUBT = 0.1, 0.5
@@ -52,7 +54,8 @@ class Schedule:
         end, first = self._end if self._limited else bk.now() + 2 * roster.allowed, True
         while not runs.solved and (plan := roster.surest()):
             left = max(end - bk.now(), 0.0)
-            if not first and work_seconds(plan) > left / 2:
+            most = max(_LATEST_START * left, _LEAST_SECONDS) if roster.approximate else math.inf
+            if work_seconds(plan) > (most if first else left / 2):
                 return
             roster.exact.remove(plan)
             allowed = left if runs.best or roster.approximate else math.inf
