@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import beliefkit as bk
+from beliefkit_and_or_search import _race, _solver
 from support import corpus, strategies
 from support.truth import assert_matches_enumeration, assert_same_logs
 
@@ -43,6 +44,21 @@ def dense(count, seed=0):
     rng = np.random.default_rng(seed)
     pairs = itertools.combinations(range(count), 2)
     return bk.FactorGraph([2] * count, [(pair, rng.normal(size=(2, 2))) for pair in pairs])
+
+
+def formula(count, clauses, seed):
+    """Random clauses of three literals."""
+    rng = np.random.default_rng(seed)
+    tables = logs(1 - np.eye(8))[rng.integers(8, size=clauses)]
+    return bk.FactorGraph([2] * count, [(rng.permutation(count)[:3].tolist(), t) for t in tables])
+
+
+def queens(side):
+    apart = np.abs(np.subtract.outer(range(side), range(side)))
+    pairs = itertools.combinations(range(side), 2)
+    return bk.FactorGraph(
+        [side] * side, [((i, j), logs((apart > 0) & (apart != j - i))) for i, j in pairs]
+    )
 
 
 def gates(rng, count, reach, certain):
@@ -160,6 +176,29 @@ def test_a_race_of_orders_gives_the_same_answer_and_repeats():
     assert (first.log_z, first.details) == (again.log_z, again.details)
 
 
+def test_the_ten_queens():
+    assert math.exp(bk.infer(queens(10), "pr", ENGINE).log_z) == pytest.approx(724)
+
+
+def test_a_free_search_takes_over_where_orders_meet_dead_ends():
+    result = bk.infer(formula(100, 390, 0), "pr", ENGINE)
+    assert result.details["components"] < 4000  # Orders alone take 18,630.
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_changes_between_free_and_ordered_search_leave_the_answer_alone(monkeypatch, seed):
+    monkeypatch.setattr(_solver, "_STEP_WORK", 500)
+    monkeypatch.setattr(_race, "_LEAST_TURN", 2000)
+    monkeypatch.setattr(_race, "_TURN_PER_VARIABLE", 0)
+    model = formula(18, 55, seed)
+    likelihood = dict(enumerate(np.random.default_rng(seed).random((18, 2))))
+    found, expected = (
+        bk.infer(model, "mar", engine, likelihood=likelihood)
+        for engine in (ENGINE, "variable-elimination")
+    )
+    assert_same_answer(found, expected)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_marginals_go_on_when_the_graph_outgrows_the_memory(seed):
     """Several large components, so that some are finished and some untouched when it does."""
@@ -222,6 +261,14 @@ def test_the_forecast_tells_dense_models_from_deterministic_ones():
     assert not hopeless.uncertain
     assert cost(dense(18)).seconds > cost(dense(18), "junction-tree").seconds
     assert cost(dominoes(8)).uncertain
+
+
+def test_the_forecast_is_uncertain_where_a_model_is_too_large_to_measure():
+    chain = [((i, i + 1), np.eye(2)) for i in range(7999)]
+    chords = np.random.default_rng(0).permutation(8000)[:400].reshape(-1, 2).tolist()
+    tangle = bk.FactorGraph([2] * 8000, chain + [(pair, np.eye(2)) for pair in chords])
+    assert bk.Engine(ENGINE, tangle).plan().cost.uncertain
+    assert not bk.Engine(ENGINE, "spin-glass:n=80").plan().cost.uncertain
 
 
 def test_a_forecast_loads_no_compiled_code():

@@ -17,7 +17,7 @@ _BYTES_PER_COMPONENT = {"pr": 128, "mar": 256}
 _LEAST_ROOM = 2**18
 _DETERMINED = 0.55
 """The share of the width that is saved, roughly, if every table has zeros."""
-_FEW_ZEROS = 0.1
+_FEW_ZEROS, _HOPELESS_BITS = 0.1, 40
 _MOST_MEMBERS, _MOST_BITS = 20_000, 200.0
 _MOST_ORDERS, _MOST_ORDERED_PARTS = 32, 2**19
 
@@ -25,7 +25,9 @@ _MOST_ORDERS, _MOST_ORDERED_PARTS = 32, 2**19
 def cost(model: bk.FactorGraph, query: bk.Query, options: object) -> bk.Cost:
     size, members = model.size, len(model.scopes.members)
     sizes = np.array(open_sizes(model, query.evidence), np.float64)
-    zeros, bits = _share_with_zeros(model), min(_width_bits(model, np.log2(sizes)), _MOST_BITS)
+    measured = size.variables + members <= _MOST_MEMBERS
+    width_bits = _min_degree_bits if measured else _square_grid_bits
+    zeros, bits = _share_with_zeros(model), min(width_bits(model, np.log2(sizes)), _MOST_BITS)
     components = size.variables + 4 * 2 ** (bits * (1 - _DETERMINED * zeros))
     reading = _SECONDS_PER_ITEM * (size.variables + members) + _SECONDS_PER_ENTRY * size.entries
     searching = _SECONDS_PER_VISIT * (
@@ -37,7 +39,8 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: object) -> bk.Cost:
         startup=LOAD_SECONDS,
         seconds=LOAD_SECONDS + _SET_UP_SECONDS + reading + searching,
         memory=max(min(likely, query.room(model)), least),
-        uncertain=zeros >= _FEW_ZEROS,
+        # Without zeros the width decides, and a try would only take time from other engines.
+        uncertain=zeros >= _FEW_ZEROS or not (measured or bits >= _HOPELESS_BITS),
         notes=[
             f"a guess from a width of about {bits:.0f} bits, and zeros in {zeros:.0%} of tables"
         ],
@@ -69,12 +72,15 @@ def _share_with_zeros(model: bk.FactorGraph) -> float:
     return float(np.mean(least[joining] == -np.inf))
 
 
-def _width_bits(model: bk.FactorGraph, bits: np.ndarray) -> float:
-    """The log2 of the largest clique, by min-degree. A large model is taken for a square grid."""
+def _square_grid_bits(model: bk.FactorGraph, bits: np.ndarray) -> float:
+    """The log2 of the largest clique of a square grid with as many loops."""
+    loops = np.maximum(model.scopes.arities - 1, 0).sum() - len(bits) + 1
+    return float((2 + math.sqrt(max(loops, 0))) * bits.mean())
+
+
+def _min_degree_bits(model: bk.FactorGraph, bits: np.ndarray) -> float:
+    """The log2 of the largest clique, by min-degree."""
     scopes = model.scopes
-    if len(scopes.members) + len(bits) > _MOST_MEMBERS:
-        loops = np.maximum(scopes.arities - 1, 0).sum() - len(bits) + 1
-        return float((2 + math.sqrt(max(loops, 0))) * bits.mean())
     # On wide graphs, these bit sets are several times quicker than lib-orders' rough orders.
     near = dict.fromkeys(np.flatnonzero(bits).tolist(), 0)
     members = scopes.members.tolist()

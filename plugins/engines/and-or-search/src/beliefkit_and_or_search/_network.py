@@ -12,13 +12,14 @@ from beliefkit_lib_orders import Tables
 VARIABLE = record(
     **KEY,  # Of its live states.
     mark="i8",
+    dead_ends="i8",  # How often the free search has left one of its tables with no weight.
     first_state="i4",
     end_state="i4",
     first_link="i4",
     end_link="i4",
     count="i4",  # Of its live states; 0 once it is summed out as barren.
     group="i4",
-    rank="i4",  # The highest in a component is branched on.
+    rank="i4",  # In the order of elimination.
     wanted="?",
 )
 STATE = record(**KEY, log_weight="f8", variable="i4", alive="?")
@@ -44,6 +45,7 @@ TALLY = record(
     mark="i8",  # Of the variables and factors that the latest split has reached.
     work="i8",
     solved="i8",  # Components.
+    dead_ends="i8",
 )
 
 _MOST_REVISIONS = 2**17

@@ -52,6 +52,14 @@ def expected_work(net: Network, stack: Stack, tree: Tree) -> float:
     return total
 
 
+def share_of_tree(stack: Stack) -> float:
+    """What has been searched, if the branches of a frame are alike. It counts on no cache."""
+    frames = stack.frames[1 : stack.tally[0].depth + 1]
+    shares = np.cumprod(1 / frames["branches"])
+    finished = shares @ np.maximum(frames["tried"] - 1, 0)
+    return max(float(finished + shares.min(initial=1.0)), _LEAST_SHARE)
+
+
 @kernel(allocates=False)
 def log_lower_bound(frames: Records, waiting: int) -> float:
     """The finished branches, and the open ones in which no component is still untouched."""

@@ -50,15 +50,16 @@ def undo(net: Network, removed: int, replaced: int) -> None:
 
 
 @kernel(allocates=False)
-def propagate(net: Network) -> bool:
-    """Empty the queue. False if no weight is left."""
-    tally, possible = net.tally[0], True
+def propagate(net: Network) -> int:
+    """Empty the queue. Returns a factor that is left with no weight, or -1."""
+    tally, failed = net.tally[0], -1
     while tally.queued:
         tally.queued -= 1
         factor = net.queue[tally.queued]
         net.factors[factor].queued = False
-        possible = possible and _revise(net, net.residuals[factor])
-    return possible
+        if failed < 0 and not _revise(net, net.residuals[factor]):
+            failed = factor
+    return failed
 
 
 @kernel(allocates=False)

@@ -1,4 +1,7 @@
-"""Orders of equal width differ tenfold and more in their work, so several race on one cache."""
+"""Orders of equal width differ tenfold and more in their work, so several race on one cache.
+
+Where branches meet dead ends, a free search joins them, which follows no order.
+"""
 
 import math
 
@@ -8,16 +11,18 @@ import numpy as np
 from beliefkit_and_or_search._forecast import most_orders
 from beliefkit_and_or_search._network import Network
 from beliefkit_and_or_search._orders import Guide, guide_for
-from beliefkit_and_or_search._progress import expected_work
+from beliefkit_and_or_search._progress import expected_work, share_of_tree
 from beliefkit_and_or_search._propagation import undo
-from beliefkit_and_or_search._records import Integers
-from beliefkit_and_or_search._stack import stack_for
+from beliefkit_and_or_search._records import Integers, Records
+from beliefkit_and_or_search._stack import CHOICE, stack_for
 from beliefkit_lib_orders import Reduced
 
 _LEAST_TURN, _TURN_PER_VARIABLE = 2**21, 2**10
 _WORK_PER_SECOND = 1e8
 _SCOUTING = 0.15
 """The share of the expected work that may go into trying new orders."""
+_LEAST_DEBT = 1 / 16
+"""Of a turn: what the free search must be owed to get a whole one."""
 _NEAR, _BELIEVED = 4, 16
 """Multiples of the work done: within which an end is near, and past which no forecast counts."""
 
@@ -25,9 +30,11 @@ _NEAR, _BELIEVED = 4, 16
 @attrs.define(eq=False)
 class Entrant:
     guide: Guide
+    choices: Records
+    """As in `Stack`."""
     spent: Integers
     """By variable."""
-    expected: float = 0.0
+    expected: float = math.inf
 
     @property
     def work(self) -> int:
@@ -46,40 +53,68 @@ class Race:
         self._root = int(net.tally[0].removed), int(net.tally[0].replaced)
         self._least_turn = max(_LEAST_TURN, _TURN_PER_VARIABLE * len(net.variables))
         self._most_orders = most_orders(len(net.variables) + len(net.factors))
-        self.entrants: list[Entrant] = []
-        self._start(self._newcomer(0.0))
-
-    def turn(self) -> int:
-        """The work that the running order gets before the next choice."""
-        return max(self._least_turn, self.running.work // 4)
+        self.ordered: list[Entrant] = []
+        self._favourite = first = self._newcomer(0.0)
+        choices = np.zeros(len(net.variables) + 1, CHOICE)
+        self._free = Entrant(first.guide, choices, np.zeros_like(first.spent))
+        self._start(first)
+        self._until = self._turn_end()
 
     def work_left(self) -> float:
-        """By the latest forecast of the most promising order."""
-        self.running.expected = expected_work(self._net, self.stack, self.running.guide.tree)
-        best = min(self.entrants, key=Entrant.handicap)
+        """By the latest forecast of the most promising entrant."""
+        best = self._most_promising()
         return max(best.expected - best.work, 0.0)
 
-    def choose(self) -> None:
-        """Run a new order while that is cheap beside what is expected, and else the best."""
-        self.work_left()
-        best, count = min(self.entrants, key=Entrant.handicap), len(self.entrants)
-        leader, total = max(self.entrants, key=lambda each: each.work), self._net.tally[0].work
+    def go_on(self) -> None:
+        """Choose again if a turn is over. New orders are tried while that is cheap."""
+        total, owed = self._net.tally[0].work, self._free_is_owed()
+        if total < self._until and (self.running is self._free or not owed):
+            return
+        best = self._most_promising()
+        leader = max(self._free, *self.ordered, key=lambda each: each.work)
         if leader.expected < _NEAR * leader.work < _NEAR * total / 2:
             best = leader  # Where every order always seems near its end, they would all take turns.
+        self._favourite, count = best, len(self.ordered)
         believed = min(best.expected, _BELIEVED * total)
-        if count < self._most_orders and 2 * count * self._least_turn < _SCOUTING * believed:
+        if owed:
+            best = self._free
+        elif count < self._most_orders and 2 * count * self._least_turn < _SCOUTING * believed:
             best = self._newcomer(self._least_turn / _WORK_PER_SECOND)
         if best is not self.running:
             self._start(best)
+        self._until = self._turn_end()
+
+    def end(self) -> None:
+        """Leave all the rest to the favourite, and not to one that is only on trial."""
+        if self.running is not self._favourite:
+            self._start(self._favourite)
+
+    def _turn_end(self) -> int:
+        return int(self._net.tally[0].work) + max(self._least_turn, self.running.work // 4)
+
+    def _most_promising(self) -> Entrant:
+        running = self.running
+        if running is self._free:
+            running.expected = running.work / share_of_tree(self.stack)
+        else:
+            running.expected = expected_work(self._net, self.stack, running.guide.tree)
+        return min(*self.ordered, self._free, key=Entrant.handicap)
+
+    def _free_is_owed(self) -> bool:
+        """Its forecast can be far too gloomy, so many dead ends earn it up to half the work."""
+        tally = self._net.tally[0]
+        share = min((tally.dead_ends / (tally.solved + 1)) ** 2, 0.5)
+        return bool(share * tally.work - self._free.work > _LEAST_DEBT * self._least_turn)
 
     def _newcomer(self, seconds: float) -> Entrant:
         undo(self._net, *self._root)
-        number = len(self.entrants)
+        number = len(self.ordered)
         guide = guide_for(self._net, self._reduced, self._seed + number, seconds, number % 2 > 0)
-        self.entrants.append(Entrant(guide, np.zeros(len(guide.ranks), np.int64)))
-        return self.entrants[-1]
+        spent = np.zeros(len(guide.ranks), np.int64)
+        self.ordered.append(Entrant(guide, np.zeros(0, CHOICE), spent))
+        return self.ordered[-1]
 
     def _start(self, entrant: Entrant) -> None:
         undo(self._net, *self._root)
         self._net.variables["rank"] = entrant.guide.ranks
-        self.running, self.stack = entrant, stack_for(self._net, entrant.spent)
+        self.running, self.stack = entrant, stack_for(self._net, entrant.choices, entrant.spent)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from beliefkit_and_or_search._branching import count_dead_end, highest_ranked, most_constrained
 from beliefkit_and_or_search._cache import find, store
 from beliefkit_and_or_search._components import split
 from beliefkit_and_or_search._graph import Graph
@@ -52,18 +53,14 @@ def advance(net: Network, stack: Stack, cache: Records, graph: Graph, work: int)
 
 @kernel(inline=True)
 def _enter(net: Network, stack: Stack) -> None:
-    """Open a frame for the topmost waiting component, on its variable of highest rank."""
+    """Open a frame for the topmost waiting component."""
     tally = stack.tally[0]
     tally.depth += 1
     frame, component = stack.frames[tally.depth], stack.waiting[tally.waiting - 1]
-    while True:
-        frame.variable = index = stack.by_rank[component.rank]
-        if (
-            component.start <= stack.places[index] < component.end
-            and net.variables[index].count > 1
-        ):
-            break
-        component.rank -= 1
+    if len(stack.choices):
+        frame.variable = index = most_constrained(net, stack, component)
+    else:
+        frame.variable = index = highest_ranked(net, stack, component)
     frame.log_sum = frame.log_weight = -np.inf
     frame.node = frame.tried = 0
     frame.state, frame.branches = net.variables[index].first_state, net.variables[index].count
@@ -111,7 +108,10 @@ def _branch(net: Network, stack: Stack, cache: Records, frame: Record) -> None:
                 remove(net, state)
         frame.state += 1
     net.tally[0].log_weight = 0.0
-    if propagate(net):
+    failed = propagate(net)
+    if failed >= 0:
+        count_dead_end(net, stack, net.factors[failed])
+    else:
         drop_barren(net, frame.replaced)
         split(net, stack, cache, frame)
         frame.log_weight = net.tally[0].log_weight

@@ -45,7 +45,7 @@ class Run:
     def __init__(self, reduced: Reduced, wanted: NDArray[np.bool_], room: float, seed: int) -> None:
         self._net = net = network_of(reduced.tables, wanted, seed)
         # `reduce` prunes once and for all. These two run at every branch, and can be undone.
-        if not propagate(net):
+        if propagate(net) >= 0:
             raise bk.ImpossibleEvidenceError
         drop_barren(net, 0)
         self._tally, self._race = net.tally[0], Race(net, reduced, seed)
@@ -57,13 +57,14 @@ class Run:
         self.logs: Floats = np.zeros(len(net.states))
 
     def steps(self) -> Iterator[None]:
-        race, recording, until = self._race, self._recording, self._race.turn()
+        race, recording = self._race, self._recording
         while race.stack.tally[0].depth >= 0:
             yield from self._cache.grow(int(self._tally.solved))
             # Once sums are being forgotten, the cache no longer leads back after a change of order.
-            if self._tally.work >= until and not (recording.collapses or self._cache.crowded):
-                race.choose()
-                until = self._tally.work + race.turn()
+            if recording.collapses or self._cache.crowded:
+                race.end()
+            else:
+                race.go_on()
             roomy = advance(self._net, race.stack, self._cache.entries, recording.graph, _STEP_WORK)
             if not roomy and not recording.grow(int(race.stack.tally[0].items)):
                 yield from recording.collapse(race.stack, self._cache)
@@ -90,7 +91,7 @@ class Run:
     def details(self) -> dict[str, int]:
         return {
             "width": self._race.running.guide.width,
-            "orders": len(self._race.entrants),
+            "orders": len(self._race.ordered),
             "components": int(self._tally.solved),
             "collapses": self._recording.collapses,
         }

@@ -26,6 +26,8 @@ FRAME = record(
 )
 GROUP = record(**KEY, leader="i4", size="i4", unexplored="i4", rank="i4", place="i4")
 """Variables that are known to be connected. Groups that meet are united under one `leader`."""
+CHOICE = record(**KEY, variable="i8")
+"""The variable on which a component was branched."""
 TALLY = record(depth="i8", waiting="i8", items="i8")
 
 
@@ -42,6 +44,8 @@ class Stack(NamedTuple):
     places: Integers
     """(variables,): where each is in `order`."""
     by_rank: Integers
+    choices: Records
+    """By depth, so that a free search can find its way back. Empty if the ranks decide."""
     spent: Integers
     """(variables,): the work of the branches on each."""
     reached: Integers
@@ -50,7 +54,7 @@ class Stack(NamedTuple):
     tally: Records
 
 
-def stack_for(net: Network, spent: Integers) -> Stack:
+def stack_for(net: Network, choices: Records, spent: Integers) -> Stack:
     """At the start of a search from the network's present state, and by its present ranks."""
     count = len(net.variables)
     frames, waiting = np.zeros(count + 1, FRAME), np.zeros(2 * count + 2, COMPONENT)
@@ -67,6 +71,7 @@ def stack_for(net: Network, spent: Integers) -> Stack:
         order=np.arange(count, dtype=np.int32),
         places=np.arange(count, dtype=np.int32),
         by_rank=np.argsort(net.variables["rank"]),
+        choices=choices,
         spent=spent,
         reached=np.zeros(count, np.int32),
         groups=np.zeros(count, GROUP),
