@@ -1,5 +1,7 @@
 """Many cases in lanes, against the sum over all assignments."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -93,6 +95,22 @@ def test_a_wide_model_is_solved_a_case_at_a_time():
     answers = engine.run_cases(weights, expected=MANY)
     assert answers.log_z[0] == pytest.approx(model.log_weight([0] * 576))
     assert answers.log_z[1] > answers.log_z[0]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_fewer_lanes_keep_within_what_the_limit_leaves(threads):
+    model = bk.convert(bk.load("spin-glass:n=12"), bk.FactorGraph)
+    weights = random_weights(model.variables, 70, 0, [0.5, 1, 2])
+    roomy = in_lanes(model, weights)
+    tracemalloc.start()
+    try:
+        tight = in_lanes(model, weights, memory_limit=320e6, reserved=250e6, threads=threads)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 70e6
+    np.testing.assert_allclose(tight.marginals, roomy.marginals, rtol=1e-12)
+    truth.assert_same_logs(tight.log_z, roomy.log_z)
 
 
 def test_auxiliary_variables_stay_hidden():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree._batch_kernels import LANES, Cases, Circuit, Floats, Scratch, answer
+from beliefkit_junction_tree._batch_kernels import Cases, Circuit, Floats, Scratch, answer
 from beliefkit_junction_tree._batch_tree import Tree, tree_for
 from beliefkit_lib_jit import Crew
 
@@ -26,7 +26,9 @@ def batch(prepared: object, query: bk.Query, weights: Floats, options: Any) -> b
     model = query.context.model
     assert isinstance(model, bk.FactorGraph)
     tree = tree_for(model, query)
-    if not (tree and len(weights) and _pays(tree, query, weights) and tree.circuit):
+    if not (tree and len(weights) and (lanes := tree.lanes(query.room(model), query.threads))):
+        return None
+    if not (_pays(tree, lanes, query.cases, weights) and tree.circuit):
         return None
     count, maximises = len(weights), query.task in ("map", "mmap")
     cases = Cases(
@@ -36,9 +38,9 @@ def batch(prepared: object, query: bk.Query, weights: Floats, options: Any) -> b
         log_total=np.empty(count),
         safe=np.empty(count, bool),
     )
-    groups = _STRETCH_SECONDS / (tree.seconds(LANES) - tree.seconds(0))
-    groups = min(groups, count / LANES / query.threads / _LEAST_STRETCHES)
-    _share_out(tree.circuit, cases, query.threads, LANES * math.ceil(groups))
+    groups = _STRETCH_SECONDS / (tree.seconds(lanes, lanes) - tree.seconds(0, lanes))
+    groups = min(groups, count / lanes / query.threads / _LEAST_STRETCHES)
+    _share_out(tree.circuit, cases, query.threads, lanes, lanes * math.ceil(groups))
     status = np.array([None, "exact"])[cases.safe.view(np.uint8)]
     if maximises:
         return bk.Answers(status=status, assignment=cases.assignment, log_score=cases.log_total)
@@ -46,21 +48,20 @@ def batch(prepared: object, query: bk.Query, weights: Floats, options: Any) -> b
     return bk.Answers(status=status, marginals=marginals, log_z=cases.log_total)
 
 
-def _pays(tree: Tree, query: bk.Query, weights: Floats) -> bool:
-    if tree.bytes(query.threads) > query.memory_limit:
-        return False
-    in_lanes = tree.seconds(query.cases) / query.cases
-    if in_lanes <= tree.overhead or tree.seconds(query.cases) <= _INSTANT_SECONDS:
+def _pays(tree: Tree, lanes: int, cases: int, weights: Floats) -> bool:
+    seconds = tree.seconds(cases, lanes)
+    in_lanes = seconds / cases
+    if in_lanes <= tree.overhead or seconds <= _INSTANT_SECONDS:
         return True
     return in_lanes <= tree.overhead + _SLICED_SECONDS * tree.sliced_cells(weights[:_SAMPLE])
 
 
-def _share_out(circuit: Circuit, cases: Cases, threads: int, stretch: int) -> None:
+def _share_out(circuit: Circuit, cases: Cases, threads: int, lanes: int, stretch: int) -> None:
     count = len(cases.weights)
     starts = iter(range(0, count, stretch))
 
     def work(thread: int) -> None:
-        scratch = _scratch(circuit, min(LANES, count))
+        scratch = _scratch(circuit, min(lanes, count))
         try:
             for start in starts:
                 answer(circuit, scratch, cases, start, min(start + stretch, count))

@@ -18,11 +18,11 @@ def cost(model: bk.FactorGraph, query: bk.Query, options: Any) -> bk.Cost:
     startup = startup_seconds()
     few = OVERHEAD_SECONDS * query.cases < startup
     tree = None if few else _tree_for(model, query)
-    if tree is not None and (memory := tree.bytes(query.threads)) <= query.memory_limit:
+    if tree is not None and (lanes := tree.lanes(query.room(model), query.threads)):
         return bk.Cost(
             startup=startup,
-            seconds=startup + tree.seconds(query.cases),
-            memory=memory,
+            seconds=startup + tree.seconds(query.cases, lanes),
+            memory=tree.bytes(lanes * query.threads),
             notes=[f"one tree of {tree.cells:.2g} cells for all {query.cases:,} cases"],
         )
     cost_of_one = bk.find(bk.EngineSpec, "junction-tree").cost

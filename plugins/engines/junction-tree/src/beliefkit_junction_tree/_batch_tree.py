@@ -18,6 +18,9 @@ MOST_CELLS = 1e7
 _MOST_VARIABLES = 100_000
 _LANE_SECONDS = {"mar": 8e-10, "pr": 3e-10, "map": 3e-10, "mmap": 3e-10}
 """For one source of one cell in one case."""
+_LANE_COUNTS = LANES, LANES // 2, LANES // 4, LANES // 8
+_SETUP_LANES = 16
+"""Starting a loop over the lanes takes about as long as this many lanes."""
 _STATE_SECONDS, _BUILD_SECONDS = 1e-8, 2e-8
 _BUCKET_SECONDS, _ALONE_SECONDS = 1e-4, 5e-6
 
@@ -57,19 +60,22 @@ class Tree:
         counts = np.add.reduceat(left, self.reduced.original.offsets[:-1], axis=1, dtype=float)
         return float(sum(counts[:, each.scope].prod(axis=1).mean() for each in self.buckets))
 
-    def seconds(self, cases: int) -> float:
+    def lanes(self, room: float, threads: int) -> int:
+        """For each thread, as many as fit in `room` bytes; 0 if too few do."""
+        return next((lanes for lanes in _LANE_COUNTS if self.bytes(lanes * threads) <= room), 0)
+
+    def seconds(self, cases: int, lanes: int) -> float:
         """For so many cases on one thread, with the listing of the cells."""
         listing = _BUILD_SECONDS * self._sources + _BUCKET_SECONDS * len(self.buckets)
-        states = len(self.reduced.possible)
-        return listing + cases * (
-            _LANE_SECONDS[self.task] * self._sources + _STATE_SECONDS * states
-        )
+        slowdown = (1 + _SETUP_LANES / lanes) / (1 + _SETUP_LANES / LANES)
+        products = slowdown * _LANE_SECONDS[self.task] * self._sources
+        return listing + cases * (products + _STATE_SECONDS * len(self.reduced.possible))
 
-    def bytes(self, threads: int) -> float:
-        """The lists, twice while they are joined, and each thread's two arrays of rows."""
+    def bytes(self, lanes: int) -> float:
+        """The lists, twice while they are joined, and two arrays of rows for all threads' lanes."""
         rows = len(self.reduced.possible) + float((self._cells / self._eliminated).sum())
         lists = 8 * (self.cells + rows) + 4 * self._sources
-        return 2 * lists + 32 * float(self._cells.max()) + threads * 16 * LANES * rows
+        return 2 * lists + 32 * float(self._cells.max()) + 16 * lanes * rows
 
     @cached_property
     def circuit(self) -> Circuit | None:
