@@ -58,7 +58,9 @@ def test_likelihoods_whose_product_underflows_are_not_called_impossible():
         engine.run_cases([[1e-200, 1, 1, 1, 1]])
 
 
-@pytest.mark.parametrize("weights", [NOTHING, [[1, 1]], [[-1, 1, 1, 1, 1]], [[math.nan] * 5]])
+@pytest.mark.parametrize(
+    "weights", [NOTHING, [[1, 1]], [NOTHING, [1]], [[-1, 1, 1, 1, 1]], [[math.nan] * 5]]
+)
 def test_bad_weights_are_refused(weights):
     with pytest.raises(bk.UsageError, match="weight"):
         looped().run_cases(weights)

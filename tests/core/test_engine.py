@@ -1,10 +1,12 @@
 """The four calls, options, and what the core makes of an engine's answer."""
 
 import json
+import linecache
 import math
 from typing import Literal
 
 import attrs
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -32,6 +34,32 @@ def test_beliefs_never_come_from_older_evidence():
     engine.observe({"grass": "wet"})
     with pytest.raises(bk.UsageError, match="call run"):
         engine.beliefs("rain")
+
+
+def test_a_node_of_a_lattice_is_one_variable_wherever_it_is_named():
+    engine = bk.Engine("enumeration", bk.IsingModel.from_networkx(nx.grid_2d_graph(2, 2)))
+    assert engine.joint((1, 0), (1, 1)).names == ("(1, 0)", "(1, 1)")
+    engine.observe({(0, 0): 1, (1, 1): 1})
+    engine.retract((1, 1))
+    assert engine.evidence.states == {0: 1}
+    engine.select((1, 0))
+    assert list(engine.run().marginals) == ["(1, 0)"]
+
+
+def test_a_refusal_for_memory_keeps_its_sizes():
+    engine = bk.Engine("enumeration", toys.GREENHOUSE, memory_limit=10_000)
+    with pytest.raises(bk.ResourceLimitError, match="would run") as caught:
+        engine.run()
+    in_a_batch = engine.run_cases(np.ones((1, engine.model.variables.offsets[-1]))).errors[0]
+    for error in (caught.value, in_a_batch):
+        assert error.needed > error.limit == 10_000
+
+
+def test_a_warning_names_the_line_that_called_beliefkit(offer):
+    offer(toys.engine(solve=lambda model, *_: bk.warn("odd") or toys.uniform(model)))
+    with pytest.warns(bk.BeliefkitWarning, match="odd") as caught:
+        bk.infer(LAWN, engine="toy")
+    assert "bk.infer" in linecache.getline(caught[0].filename, caught[0].lineno)
 
 
 def test_conversion_and_preparation_happen_once(offer):

@@ -57,6 +57,11 @@ def test_a_string_is_a_name_and_an_integer_an_index():
         ({"evidence": {"rain": [0, 1]}}, "weights go in `likelihood`"),
         ({"evidence": {"rain": set()}}, "is empty"),
         ({"evidence": {"rain": "no", 0: "yes"}}, "given twice"),
+        ({"evidence": {"rain": iter(["no"])}}, "go by a name"),
+        ({"evidence": bk.Evidence(allowed={2: frozenset({0})})}, "another model"),
+        ({"evidence": bk.Evidence(allowed={0: frozenset({2})})}, "another model"),
+        ({"evidence": bk.Evidence.of(bk.Variables([1]), likelihood={0: [2]})}, "another model"),
+        ({"likelihood": {"rain": {"no": 1, "yes": 2, 0: 3}}}, "gives a state twice"),
         ({"likelihood": {"grass": [1, 2]}}, "each of its 3 states"),
         ({"likelihood": {"rain": [1, -1]}}, "zero or more"),
         ({"likelihood": {"rain": [1, math.nan]}}, "finite"),
@@ -99,21 +104,30 @@ def test_null_and_empty_json_values_observe_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"gear": 0}', 'write "0" or "2"'),
+        ('{"gear": 0}', 'write "2" or "0"'),
         ('{"gear": "1", "gear": "2"}', "given twice"),
         ('{"gear": "1", "Gear": "2"}', "given twice"),
         ('{"ok": {"TRUE": 1, "true": 2, "FALSE": 1}}', "given twice"),
         ('{"ok": [0, 1]}', "ambiguous"),
+        ('{"ok": {"TRUE": NaN, "FALSE": 1}}', "needs a finite number"),
         ('{"gear": "1",\n}', "line 2: not valid JSON"),
         ("[" * 100_000, "nested too deeply"),
         ('[{"gear": "1"}]', "one JSON object"),
         ('{"gera": "1"}', "case.json: unknown variable 'gera'; did you mean 'gear'"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_doubtful_json_evidence_is_refused(tmp_path, text, message):
     with pytest.raises(bk.BeliefkitError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("states", [["1.0", "2.0"], ["+1", "-1"], ["01", "02"]])
+def test_a_json_number_is_no_index_where_it_spells_another_state(tmp_path, states):
+    (path := tmp_path / "case.json").write_text('{"x": 1}')
+    with pytest.raises(bk.FormatError, match="a name or an index"):
+        bk.load_evidence(path, bk.MarkovNetwork({"x": states}, {}))
+    assert bk.load_evidence(path, bk.MarkovNetwork({"x": states[:1]}, {})).states == {0: 0}
 
 
 def test_json_holds_all_three_kinds(tmp_path):

@@ -22,6 +22,11 @@ def test_compressed_files_are_read_and_written(tmp_path, suffix):
     assert_is_greenhouse(path)
 
 
+def test_a_gzip_file_unpacks_under_its_own_name(tmp_path):
+    bk.save(LAWN, path := tmp_path / "lawn.bif.gz")
+    assert path.read_bytes()[10:].startswith(b"lawn.bif\0")
+
+
 @pytest.mark.parametrize("suffix", PACKERS)
 def test_damaged_archives_are_explained(tmp_path, suffix):
     whole, path = PACKERS[suffix].compress(GREENHOUSE.read_bytes()), tmp_path / f"a.bif{suffix}"

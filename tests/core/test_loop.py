@@ -116,6 +116,20 @@ def test_ctrl_c_without_an_answer_or_pressed_twice_stops_at_once(offer, keyboard
         bk.infer(LAWN, engine="toy")
 
 
+@pytest.mark.parametrize("series", ["cases", "joint"])
+def test_ctrl_c_ends_a_series_of_runs_that_are_too_short_to_be_cut(offer, keyboard, series):
+    def solve(model, query, options):
+        yield toys.uniform(model)
+        if query.evidence:
+            signal.raise_signal(signal.SIGINT)
+        yield toys.uniform(model, status="converged")
+
+    offer(toys.engine(solve=solve))
+    engine = bk.Engine("toy", LAWN)
+    with pytest.raises(KeyboardInterrupt):
+        engine.run_cases([[1, 0, 1, 1, 1]]) if series == "cases" else engine.joint("rain", "grass")
+
+
 def test_the_progress_bar_is_drawn_on_standard_error(offer, spend, capsys, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")

@@ -61,7 +61,6 @@ if TYPE_CHECKING:
     from beliefkit._context import Context
     from beliefkit._engine import Engine
     from beliefkit._files import (
-        files_beside,
         generate,
         is_generator,
         load,
@@ -74,6 +73,7 @@ if TYPE_CHECKING:
         save_query,
         save_result,
     )
+    from beliefkit._formats import files_beside
     from beliefkit._infer import infer
     from beliefkit._joints import Joint
     from beliefkit._loop import Moment
@@ -89,8 +89,9 @@ else:
         _cases="Answers",
         _context="Context",
         _engine="Engine",
-        _files="files_beside generate is_generator load load_cases load_evidence load_query "
-        "load_solution save save_evidence save_query save_result",
+        _files="generate is_generator load load_cases load_evidence load_query load_solution "
+        "save save_evidence save_query save_result",
+        _formats="files_beside",
         _infer="infer",
         _joints="Joint",
         _loop="Moment",

@@ -16,6 +16,7 @@ from beliefkit._protocol import Estimate, Query, Status
 from beliefkit._results import NUMBERS, Result
 from beliefkit._routes import Route
 from beliefkit._views import Assignment, ByState, Marginals, Solutions
+from beliefkit.display import counted
 
 
 def to_result(
@@ -150,7 +151,7 @@ class _Reading:
         variables = self.model.variables
         flat = np.ravel(given) if isinstance(given, np.ndarray) else np.hstack([[], *given])
         if len(flat) != (needed := self.solved.variables.offsets[-1]):
-            raise EngineError(f"{self.engine} gave {len(flat)} numbers for {needed} states")
+            raise self._miscounted(counted(len(flat), "number"), counted(needed, "state"))
         flat = np.array(flat[: variables.offsets[variables.visible]], np.float64)
         if self.query.variables is not None:
             unasked = ~self.query.asked(variables)[: variables.visible]
@@ -165,13 +166,16 @@ class _Reading:
             raise self._nothing_found()
         sizes, count = self.model.variables.cardinalities, len(self.solved.variables)
         if np.size(given) % max(count, 1) or np.size(given) < count:
-            raise EngineError(f"{self.engine} gave {np.size(given)} states for {count} variables")
+            raise self._miscounted(counted(np.size(given), "state"), counted(count, "variable"))
         rows = np.reshape(given, (-1, count)) if count else np.atleast_2d(given)
         rows = rows[:, : len(sizes)].astype(np.int32)
         columns = slice(None) if checked is None else checked
         if ((rows[:, columns] < 0) | (rows[:, columns] >= sizes[columns])).any():
             raise EngineError(f"{self.engine} gave a state that is out of range")
         return freeze(rows)
+
+    def _miscounted(self, given: str, needed: str) -> EngineError:
+        return EngineError(f"{self.engine} gave {given} for {needed}")
 
     def _nothing_possible(self) -> Exception:
         return ImpossibleEvidenceError() if self.exact else self._nothing_found()

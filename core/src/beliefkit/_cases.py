@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from copy import copy
 
 import attrs
 import numpy as np
@@ -55,9 +56,14 @@ class Answers:
 
 
 def checked_weights(weights: ArrayLike, variables: Variables) -> Floats:
-    given, count = np.asarray(weights, np.float64), variables.offsets[variables.visible]
+    count = variables.offsets[variables.visible]
+    advice = f"give each case a row with a weight for each of the {count} states"
+    try:
+        given = np.asarray(weights, np.float64)
+    except (TypeError, ValueError):
+        raise UsageError(advice) from None
     if given.ndim != 2 or given.shape[1] != count:
-        raise UsageError(f"give each case a row with a weight for each of the {count} states")
+        raise UsageError(advice)
     if given.size and not (given.min() >= 0 and given.max() < np.inf):
         raise UsageError("a case's weights must be finite numbers, zero or more")
     return given
@@ -95,16 +101,14 @@ def completed(
     for twins in _alike(weights, pending):
         try:
             result = run(_evidence(weights[twins[0]], variables))
-            if query.task == "pr" and result.log_z is None and result.status != "interrupted":
+            if query.task == "pr" and result.log_z is None:
                 raise NoAnswerError(
                     f"{result.engine} gave only bounds; run this case alone for them"
                 )
         except _FAILURES as error:
-            # A new error, since this one keeps the run's frames, and so its tables, alive.
-            answers.errors.update(dict.fromkeys(twins, type(error)(str(error))))
+            # A copy, since this one keeps the run's frames, and so its tables, alive.
+            answers.errors.update(dict.fromkeys(twins, copy(error)))
             continue
-        if result.status == "interrupted":
-            raise KeyboardInterrupt
         answers.status[twins], answers.engine[twins] = result.status, result.engine
         value = result.log_z if answers.log_score is None else result.log_score
         total[twins] = np.nan if value is None else value

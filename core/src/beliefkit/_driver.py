@@ -72,15 +72,15 @@ class Driver:
                 given = context.solve_cases(kept, many, weights)
 
         def run(evidence: Evidence) -> Result:
-            return self.run(attrs.evolve(query, evidence=evidence, cases=1), advise=False)
+            case = attrs.evolve(query, evidence=evidence, cases=1)
+            with self._explained(case, advise=False), self._timed("wall"):
+                return self._answer(case, (), in_series=True)
 
         return completed(given, weights, self._model.variables, query, run)
 
     def _with_joints(self, query: Query, watchers: Watchers) -> Result:
         def conditional(narrowed: Query) -> tuple[Marginals, Status]:
-            found = self._answer(narrowed, ())
-            if found.status == "interrupted":
-                raise KeyboardInterrupt
+            found = self._answer(narrowed, (), in_series=True)
             assert found.marginals is not None
             return found.marginals, found.status
 
@@ -98,7 +98,7 @@ class Driver:
             wall_seconds=self.clock.read("wall"),
         )
 
-    def _answer(self, query: Query, watchers: Watchers) -> Result:
+    def _answer(self, query: Query, watchers: Watchers, *, in_series: bool = False) -> Result:
         started = self.clock.spent()
 
         def left() -> Query:
@@ -113,15 +113,13 @@ class Driver:
 
         via, context = self._start(query)
         plan = context.plan(self._engine, left())
-        return drive(context.solve(plan, left()), finish, watchers)
+        return drive(context.solve(plan, left()), finish, watchers, in_series=in_series)
 
     @contextmanager
     def _timed(self, kind: ClockKind) -> Iterator[None]:
         clock = Clock(kind)
-        clock.cpu["load"], clock.wall["load"] = (
-            self._loading.cpu["load"],
-            self._loading.wall["load"],
-        )
+        clock.cpu["load"] = self._loading.cpu["load"]
+        clock.wall["load"] = self._loading.wall["load"]
         self.clock = clock
         with clock.running("solve"):
             yield
@@ -148,7 +146,8 @@ class Driver:
                 raise
             able = ", ".join(self._alternatives(self._via[1], query))
             advice = f"Engines that would run: {able}" if able else "No other engine would run."
-            raise type(error)(f"{error}\n{advice}") from None
+            error.args = (f"{error}\n{advice}",)
+            raise
 
     def _alternatives(self, context: Context, query: Query) -> Iterator[str]:
         for spec in engines():

@@ -12,11 +12,7 @@ from numpy.typing import ArrayLike
 from beliefkit._cases import Answers, checked_weights, with_evidence
 from beliefkit._clock import Clock, ClockKind
 from beliefkit._driver import Driver
-from beliefkit._errors import (
-    ResourceLimitError,
-    UnknownNameError,
-    UsageError,
-)
+from beliefkit._errors import ResourceLimitError, UnknownNameError, UsageError
 from beliefkit._evidence import Evidence, Likelihoods, Observations
 from beliefkit._files import generate, is_generator, load
 from beliefkit._joints import Joint, checked_scope, factor_groups
@@ -29,7 +25,7 @@ from beliefkit._registry import configure
 from beliefkit._results import Result
 from beliefkit._source import PathLike
 from beliefkit._specs import EngineSpec
-from beliefkit._variables import Key
+from beliefkit._variables import Key, indices_of
 from beliefkit.display import parse_bytes
 
 
@@ -111,8 +107,7 @@ class Engine:
 
     def retract(self, *variables: Key | Iterable[Key]) -> None:
         """Forget the evidence on these variables, or with none named, all of it."""
-        indices = [index for each in variables for index in self._indices(each)]
-        left = self.evidence.without(indices) if variables else Evidence()
+        left = self.evidence.without(self._indices(*variables)) if variables else Evidence()
         self._query, self.result = attrs.evolve(self._query, evidence=left), None
 
     def select(
@@ -173,8 +168,7 @@ class Engine:
 
     def joint(self, *variables: Key | Iterable[Key], time_limit: float | None = None) -> Joint:
         """The joint posterior of a few variables, given the present evidence."""
-        group = [index for each in variables for index in self._indices(each)]
-        return self._joints([group], time_limit)[0]
+        return self._joints([self._indices(*variables)], time_limit)[0]
 
     def factor_beliefs(self, time_limit: float | None = None) -> Sequence[Joint]:
         """The joint posterior of each of `model.factor_scopes()`, less auxiliary variables."""
@@ -202,10 +196,8 @@ class Engine:
     def _scopes(self, groups: Iterable[Iterable[Key]]) -> tuple[tuple[int, ...], ...]:
         return tuple(checked_scope(self.model.variables, self._indices(each)) for each in groups)
 
-    def _indices(self, variables: Key | Iterable[Key]) -> list[int]:
-        single = isinstance(variables, str) or not isinstance(variables, Iterable)
-        keys: Iterable[Key] = [variables] if single else variables  # type: ignore[assignment, list-item]
-        return [self.model.variables.index(key) for key in keys]
+    def _indices(self, *variables: Key | Iterable[Key]) -> list[int]:
+        return [index for each in variables for index in indices_of(self.model.variables, each)]
 
     def _asked(self, time_limit: float | None) -> Query:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):

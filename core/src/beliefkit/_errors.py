@@ -1,5 +1,6 @@
 """Everything that beliefkit raises or warns on purpose."""
 
+import inspect
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -113,7 +114,13 @@ class BeliefkitWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Tell the user: a `BeliefkitWarning` in a program, a line on standard error from `infer`."""
-    warnings.warn(message, BeliefkitWarning, stacklevel=2)
+    # The line to name is the one that called into beliefkit, however deep the cause lies.
+    frame, modules = inspect.currentframe(), []
+    while frame:
+        modules.append(str(frame.f_globals.get("__name__")))
+        frame = frame.f_back
+    outermost = max(depth for depth, name in enumerate(modules, 1) if name.startswith("beliefkit"))
+    warnings.warn(message, BeliefkitWarning, stacklevel=outermost + 1)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Evidence: from names to one vector of log-weights per observed variable."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any, TypeAlias
 
 import attrs
@@ -37,6 +37,8 @@ class Evidence:
     ) -> "Evidence":
         """From names or indices."""
         known = observations if isinstance(observations, Evidence) else cls()
+        if not _fits(known, variables):
+            raise UsageError("this evidence is about another model; give it by name instead")
         stated = {} if isinstance(observations, Evidence) else _by_index(variables, observations)
         return known | cls(
             allowed={index: _states(variables, index, each) for index, each in stated.items()},
@@ -92,6 +94,15 @@ class Evidence:
         return float(sum(each[states[i]] for i, each in self.log_weights(variables).items()))
 
 
+def _fits(evidence: Evidence, variables: Variables) -> bool:
+    sizes = variables.cardinalities
+    return (
+        all(0 <= index < len(sizes) for index in (*evidence.allowed, *evidence.likelihoods))
+        and all(0 <= state < sizes[i] for i, states in evidence.allowed.items() for state in states)
+        and all(len(weights) == sizes[i] for i, weights in evidence.likelihoods.items())
+    )
+
+
 def _by_index(variables: Variables, given: Mapping[Any, Any] | None) -> dict[int, Any]:
     if given is not None and not isinstance(given, Mapping):
         wrong = f"evidence must be a mapping from variables, not {type(given).__name__}"
@@ -106,7 +117,7 @@ def _by_index(variables: Variables, given: Mapping[Any, Any] | None) -> dict[int
 
 
 def _states(variables: Variables, index: int, given: Any) -> frozenset[int]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
+    if isinstance(given, str) or not (np.iterable(given) and isinstance(given, Sized)):
         return frozenset({variables.state_index(index, given)})
     # [0, 1] could be two states or a likelihood, so numbers must come as a set.
     if not isinstance(given, set | frozenset) and (
@@ -114,7 +125,7 @@ def _states(variables: Variables, index: int, given: Any) -> frozenset[int]:
     ):
         advice = "give a state or a set of states; weights go in `likelihood`"
         raise UsageError(f"cannot observe {variables.name(index)} as {given!r}: {advice}")
-    if not len(given):  # type: ignore[arg-type]
+    if not len(given):
         raise UsageError(f"the set of states of {variables.name(index)} is empty")
     return frozenset(variables.state_index(index, state) for state in given)
 
@@ -123,6 +134,8 @@ def _likelihood(variables: Variables, index: int, given: Any) -> Floats:
     count = int(variables.cardinalities[index])
     if hasattr(given, "items"):  # A pandas Series has labels too, though it is no Mapping.
         by_state = {variables.state_index(index, state): each for state, each in given.items()}
+        if len(by_state) < len(given):
+            raise UsageError(f"the likelihood of {variables.name(index)} gives a state twice")
         given = [by_state[state] for state in sorted(by_state)]
     try:
         weights = np.array(given, np.float64)

@@ -95,8 +95,9 @@ def _object(source: Source) -> dict[str, Any]:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for key, value in pairs:
-            if found.setdefault(key, value) != value:
+            if key in found and found[key] != value:
                 raise source.error(f"{key} is given twice, with different values")
+            found[key] = value
         return found
 
     try:
@@ -111,13 +112,20 @@ def _object(source: Source) -> dict[str, Any]:
 
 
 def _state(source: Source, variables: Variables, index: int, value: object) -> int:
+    if not isinstance(value, int) or isinstance(value, bool):
+        return variables.state_index(index, str(value), loosely=True)
     states = variables.states(index)
-    if isinstance(value, int) and not isinstance(value, bool):
-        if str(value) not in states:
-            return variables.state_index(index, value)
-        if 0 <= value < len(states) and states[value] != str(value):
-            raise source.error(
-                f"{value} could be a name or an index of a state of {variables.name(index)}: "
-                f'write "{value}" or "{states[value]}"'
-            )
-    return variables.state_index(index, str(value), loosely=True)
+    meant = [state for place, state in enumerate(states) if place == value or _spells(state, value)]
+    if len(meant) > 1:
+        spellings = " or ".join(f'"{state}"' for state in meant)
+        cause = f"{value} could be a name or an index of a state of {variables.name(index)}"
+        raise source.error(f"{cause}: write {spellings}")
+    return variables.state_index(index, meant[0] if meant else value)
+
+
+def _spells(name: str, number: int) -> bool:
+    """Whether `name` is that number in any spelling, such as 1.0, +1 or 01."""
+    try:
+        return name == str(number) or float(name) == number
+    except ValueError:
+        return False

@@ -35,12 +35,19 @@ def drive(
     ticks: Generator[Tick | Estimate, None, None],
     finish: Callable[[Estimate, Status], Result],
     watchers: Sequence[Callable[[Moment], object]],
+    *,
+    in_series: bool,
 ) -> Result:
-    """Run to the end, or to Ctrl-C, which gives the best answer so far if there is one."""
+    """Run to the end, or to Ctrl-C, which gives the best answer so far if there is one.
+
+    In a series of runs, Ctrl-C must end the series, even if this run has just finished.
+    """
     interrupted = threading.Event()
     with closing(ticks), ExitStack() as stack:
         guarded = False
         for tick in ticks:
+            if in_series and interrupted.is_set():
+                raise KeyboardInterrupt
             if isinstance(tick, Estimate):
                 assert tick.status
                 return finish(tick, tick.status)

@@ -8,7 +8,7 @@ import attrs
 from beliefkit._joints import Joint
 from beliefkit._protocol import Status, Task
 from beliefkit._views import Assignment, ByState, Marginals, Solutions
-from beliefkit.display import format_seconds, html_table, table
+from beliefkit.display import counted, format_seconds, html_table, table
 
 _NOTEBOOK_TABLES = 20
 NUMBERS = "log_z", "log_z_lower", "log_z_upper", "log_score", "log_score_lower", "log_score_upper"
@@ -87,7 +87,8 @@ class Result:
         yield self._facts(), ()
 
     def _facts(self) -> Iterator[tuple[str, str]]:
-        steps = f" after {self.iterations:,} iterations" if self.iterations is not None else ""
+        done = self.iterations
+        steps = "" if done is None else f" after {counted(done, 'iteration')}"
         yield "engine", self.engine
         yield "route", " -> ".join(self.route)
         yield "status", self.status + steps

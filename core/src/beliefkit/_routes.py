@@ -128,7 +128,8 @@ class Search:
             try:
                 route = self._follow(route, _step(route.model, converter), keep=False)
             except (NotApplicableError, ResourceLimitError) as error:
-                raise type(error)(f"converter {converter.spec.name}: {error}") from None
+                error.args = (f"converter {converter.spec.name}: {error}",)
+                raise
         return route
 
     def failure(self, headline: str, wanted: Sequence[type[Model]]) -> BeliefkitError:

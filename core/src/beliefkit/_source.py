@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any, BinaryIO, TextIO, TypeAlias
 
 from beliefkit._errors import FormatError
@@ -104,16 +105,16 @@ def replacing(path: PathLike, *, binary: bool = False) -> Iterator[IO[Any]]:
     """A stream, compressed as its name says, that replaces `path` once it is closed whole."""
     check_writable(path := Path(path))
     target = path.resolve()
-    partial = target.with_name(f".beliefkit-{os.urandom(8).hex()}.partial")
     opener: Any = _compressor(path).open if path.suffix.lower() in _COMPRESSORS else open
     text = {} if binary else {"encoding": "utf-8", "newline": "\n"}
     try:
-        with opener(partial, "wb" if binary else "wt", **text) as stream:
-            yield stream
-        if target.exists():
-            partial.chmod(target.stat().st_mode)
-        partial.replace(target)
+        # The file has its own name from the start, since gzip stores that for those who unpack it.
+        with TemporaryDirectory(".partial", ".beliefkit-", target.parent) as folder:
+            partial = Path(folder, path.name)
+            with opener(partial, "wb" if binary else "wt", **text) as stream:
+                yield stream
+            if target.exists():
+                partial.chmod(target.stat().st_mode)
+            partial.replace(target)
     except OSError as error:
         raise FormatError(f"cannot be written: {error.strerror or error}", path) from None
-    finally:
-        partial.unlink(missing_ok=True)

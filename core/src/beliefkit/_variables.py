@@ -150,6 +150,14 @@ class Variables(Immutable):
         return tuple(kept) if any(kept) else None
 
 
+def indices_of(variables: Variables, given: Any) -> list[int]:
+    """Of one variable, or of several. A tuple that is a variable's name is that one variable."""
+    if isinstance(given, tuple) and str(given) in variables._indices:
+        given = str(given)
+    single = isinstance(given, str) or not isinstance(given, Iterable)
+    return [variables.index(key) for key in ([given] if single else given)]
+
+
 def _distinct(given: Iterable[str], count: int, kind: str) -> tuple[str, ...]:
     if isinstance(given, str | set | frozenset):
         raise ModelError(f"{kind} names must come as a list, in order, not as {given!r}")

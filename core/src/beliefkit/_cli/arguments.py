@@ -57,7 +57,7 @@ _ARGUMENTS = {
     "--json": _flag("Print JSON."),
     "-o --output": _one(
         "FILE",
-        "Write .json; UAI's .MAR, .PR, .MAP or .MMAP; a picture such as .png; or, for cases, .csv.",
+        "Write .json, .csv, a picture such as .png, or UAI's .MAR, .PR, .MAP or .MMAP.",
         Path,
     ),
 }

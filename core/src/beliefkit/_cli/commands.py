@@ -12,6 +12,7 @@ from beliefkit._cli.arguments import QUESTION, command
 from beliefkit._cli.question import posed
 from beliefkit._engine import Engine
 from beliefkit._errors import NoAnswerError, UsageError, warn
+from beliefkit._formats import holds_cases, writer_for
 from beliefkit._registry import specs
 from beliefkit._specs import RunnerSpec
 from beliefkit.display import format_bytes, printable, table, to_json
@@ -37,10 +38,10 @@ def run(given: Namespace) -> None:
         raise UsageError(f"-o would overwrite {output}, which this command reads")
     try:
         engine = posed(given)
-        if tables := [path for path in given.evidence if _files.holds_cases(path)]:
+        if tables := [path for path in given.evidence if holds_cases(path)]:
             sys.exit(_run_cases(engine, tables, given))
         if output:
-            writer = _files.writer_for(output, "result", None, engine.query.task)
+            writer = writer_for(output, "result", None, engine.query.task)
             if engine.query.joints and ".json" not in writer.extensions:
                 warn(f"the {writer.name} format leaves out joint posteriors; .json holds them")
         with redirect_stdout(sys.stderr):  # What an engine prints is no part of the result.
@@ -81,7 +82,7 @@ def plan(given: Namespace) -> None:
     infer plan grid.uai -e junction-tree
     infer plan alarm.bif -e bp --via mega-node
     """
-    if any(map(_files.holds_cases, given.evidence)):
+    if any(map(holds_cases, given.evidence)):
         warn("this is the plan without the evidence in the table of cases")
     found = posed(given).plan(given.time_limit)
     print(to_json(found.to_dict()) if given.json else found)
@@ -127,6 +128,6 @@ def convert(given: Namespace) -> None:
         evidence = _files.load_evidence(given.source, model)
         _files.save_evidence(evidence, given.target, model, format=given.to)
         return
-    _files.writer_for(given.target, "model", given.to)
+    writer_for(given.target, "model", given.to)
     model = _routes.convert(_files.load(given.source, format=given.format), via=given.via)
     _files.save(model, given.target, format=given.to)

@@ -6,7 +6,8 @@ from argparse import Namespace
 from beliefkit._engine import Engine
 from beliefkit._errors import UnknownNameError, UsageError, warn
 from beliefkit._evidence import Evidence
-from beliefkit._files import files_beside, holds_cases, load_evidence, load_query
+from beliefkit._files import load_evidence, load_query
+from beliefkit._formats import files_beside, holds_cases
 from beliefkit._joints import factor_groups
 from beliefkit._variables import Variables
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from beliefkit._arrays import Immutable, Integers, log_potentials
 from beliefkit._errors import NotApplicableError, UsageError
 from beliefkit._variables import Key, Variables, VariablesLike
+from beliefkit.display import counted
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -30,7 +31,10 @@ class Size:
         return 8 * self.entries + 24 * self.factors + 12 * self.variables
 
     def __str__(self) -> str:
-        return f"{self.variables:,} variables, {self.factors:,} factors, {self.entries:,} entries"
+        entries = "1 entry" if self.entries == 1 else f"{self.entries:,} entries"
+        return (
+            f"{counted(self.variables, 'variable')}, {counted(self.factors, 'factor')}, {entries}"
+        )
 
 
 class Model(Immutable, ABC):
