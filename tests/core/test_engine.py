@@ -36,14 +36,16 @@ def test_beliefs_never_come_from_older_evidence():
         engine.beliefs("rain")
 
 
-def test_a_node_of_a_lattice_is_one_variable_wherever_it_is_named():
+def test_a_node_of_a_lattice_is_one_variable_but_a_query_is_a_collection():
     engine = bk.Engine("enumeration", bk.IsingModel.from_networkx(nx.grid_2d_graph(2, 2)))
     assert engine.joint((1, 0), (1, 1)).names == ("(1, 0)", "(1, 1)")
     engine.observe({(0, 0): 1, (1, 1): 1})
     engine.retract((1, 1))
     assert engine.evidence.states == {0: 1}
-    engine.select((1, 0))
+    engine.select([(1, 0)])
     assert list(engine.run().marginals) == ["(1, 0)"]
+    engine.select((0, 1))  # As `load_query` gives it.
+    assert engine.query.variables == (0, 1)
 
 
 def test_a_refusal_for_memory_keeps_its_sizes():

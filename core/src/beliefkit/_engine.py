@@ -25,7 +25,7 @@ from beliefkit._registry import configure
 from beliefkit._results import Result
 from beliefkit._source import PathLike
 from beliefkit._specs import EngineSpec
-from beliefkit._variables import Key, indices_of
+from beliefkit._variables import Key, indices_among, indices_of
 from beliefkit.display import parse_bytes
 
 
@@ -107,7 +107,8 @@ class Engine:
 
     def retract(self, *variables: Key | Iterable[Key]) -> None:
         """Forget the evidence on these variables, or with none named, all of it."""
-        left = self.evidence.without(self._indices(*variables)) if variables else Evidence()
+        indices = indices_among(self.model.variables, variables)
+        left = self.evidence.without(indices) if variables else Evidence()
         self._query, self.result = attrs.evolve(self._query, evidence=left), None
 
     def select(
@@ -168,7 +169,7 @@ class Engine:
 
     def joint(self, *variables: Key | Iterable[Key], time_limit: float | None = None) -> Joint:
         """The joint posterior of a few variables, given the present evidence."""
-        return self._joints([self._indices(*variables)], time_limit)[0]
+        return self._joints([indices_among(self.model.variables, variables)], time_limit)[0]
 
     def factor_beliefs(self, time_limit: float | None = None) -> Sequence[Joint]:
         """The joint posterior of each of `model.factor_scopes()`, less auxiliary variables."""
@@ -196,8 +197,8 @@ class Engine:
     def _scopes(self, groups: Iterable[Iterable[Key]]) -> tuple[tuple[int, ...], ...]:
         return tuple(checked_scope(self.model.variables, self._indices(each)) for each in groups)
 
-    def _indices(self, *variables: Key | Iterable[Key]) -> list[int]:
-        return [index for each in variables for index in indices_of(self.model.variables, each)]
+    def _indices(self, variables: Key | Iterable[Key]) -> list[int]:
+        return indices_of(self.model.variables, variables)
 
     def _asked(self, time_limit: float | None) -> Query:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):

@@ -151,11 +151,18 @@ class Variables(Immutable):
 
 
 def indices_of(variables: Variables, given: Any) -> list[int]:
-    """Of one variable, or of several. A tuple that is a variable's name is that one variable."""
-    if isinstance(given, tuple) and str(given) in variables._indices:
-        given = str(given)
+    """Of one variable, or of a collection."""
     single = isinstance(given, str) or not isinstance(given, Iterable)
     return [variables.index(key) for key in ([given] if single else given)]
+
+
+def indices_among(variables: Variables, arguments: Iterable[Any]) -> list[int]:
+    """Of arguments that are variables or collections. A tuple that is a name is one variable."""
+    indices = []
+    for given in arguments:
+        is_node = isinstance(given, tuple) and str(given) in variables._indices
+        indices += indices_of(variables, [given] if is_node else given)
+    return indices
 
 
 def _distinct(given: Iterable[str], count: int, kind: str) -> tuple[str, ...]:
