@@ -26,6 +26,8 @@ def test_a_table_follows_its_scope_as_written():
 def test_pairwise_rows_belong_to_the_first_variable_and_tables_can_be_shared():
     model = bk.PairwiseMRF([[0, 1], [0, 0], [0, 0]], [[1, 0], [1, 2]], [[0, 10], [100, 1000]])
     assert len(model.edge_log_values) == 4
+    assert model.node_log_table(0).tolist() == [0, 1]
+    assert model.edge_log_table(1).tolist() == [[0, 10], [100, 1000]]
     assert model.log_weight([1, 0, 0]) == 1 + 10 + 0
     assert model.log_weight([0, 1, 1]) == 100 + 1000
 

@@ -72,7 +72,7 @@ class Driver:
                 given = context.solve_cases(kept, many, weights)
 
         def run(evidence: Evidence) -> Result:
-            case = attrs.evolve(query, evidence=evidence, cases=1)
+            case = attrs.evolve(query, evidence=evidence, cases=1, series=query.cases)
             with self._explained(case, advise=False), self._timed("wall"):
                 return self._answer(case, (), in_series=True)
 

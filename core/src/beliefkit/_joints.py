@@ -129,7 +129,7 @@ class _ChainRule:
         for order in map(self._ordered, scopes):
             for place, variable in enumerate(order):
                 self._following[order[:place]].add(variable)
-        self._runs_left = sum(map(self._combinations, self._following))
+        self._series = self._runs_left = sum(map(self._combinations, self._following))
         if self._runs_left > MAX_JOINT_RUNS:
             raise ResourceLimitError(
                 f"the engine does not give these joints itself, and finding them by conditioning "
@@ -173,6 +173,7 @@ class _ChainRule:
                 evidence=self._query.evidence | fixed,
                 variables=tuple(wanted),
                 joints=(),
+                series=self._series,
                 time_limit=share if share < math.inf else None,
             )
         )

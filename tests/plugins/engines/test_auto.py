@@ -498,6 +498,28 @@ class TestEndingAndExplaining:
         assert least < clock.now < most
         assert "a time limit above 60 s" in result.details["advice"]
 
+    @pytest.mark.parametrize(("cases", "seconds"), [(10, 60), (120, 120)])
+    def test_cases_share_their_patience(self, only, clock, cases, seconds):
+        only(clock.sampler("sampler", 0.21, 0.1))
+        answers = bk.Engine("auto", LAWN).run_cases(np.random.default_rng(0).random((cases, 5)))
+        assert not answers.errors
+        assert clock.now == pytest.approx(seconds, rel=0.25)
+
+    def test_the_runs_behind_a_joint_share_their_patience(self, only, clock):
+        only(clock.sampler("sampler", 0.21, 0.1))
+        bk.Engine("auto", LAWN, joints=[["rain", "grass"]]).run()
+        assert clock.now == pytest.approx(120, rel=0.1)
+
+    def test_ctrl_c_at_the_very_end_of_one_case_ends_the_table(self, only):
+        def solve(model, query, options):
+            yield bk.Tick(estimate=lambda: bk.Estimate(**rain(0.3)))
+            signal.raise_signal(signal.SIGINT)
+            yield bk.Estimate(status="exact", **rain(0.2))
+
+        only(toys.engine("brief", solve=solve, cost=toys.costing(0.001)))
+        with pytest.raises(KeyboardInterrupt):
+            bk.Engine("auto", LAWN).run_cases(np.ones((2, 5)))
+
     @pytest.mark.parametrize(("upper", "waits"), [(0.1, False), (20, True)])
     def test_it_waits_for_a_sampler_that_may_have_missed_a_mode(self, only, clock, upper, waits):
         only(clock.sampler("sampler", 0.21, 0.0001, log_z=0, log_z_interval=(-0.1, upper)))

@@ -18,9 +18,9 @@ from beliefkit._specs import RunnerSpec
 from beliefkit.display import format_bytes, printable, table, to_json
 
 _CUT_SHORT = {
-    "iteration-limit": "did not converge within its iteration limit",
-    "time-limit": "was stopped by the time limit",
-    "interrupted": "was interrupted",
+    "iteration-limit": "{} did not converge within its iteration limit",
+    "time-limit": "{} was stopped by the time limit",
+    "interrupted": "the run was interrupted",
 }
 
 
@@ -58,7 +58,7 @@ def run(given: Namespace) -> None:
         print(result)
     sys.stdout.flush()
     if result.status in _CUT_SHORT:
-        warn(f"{result.engine} {_CUT_SHORT[result.status]}; this is its best answer so far")
+        warn(f"{_CUT_SHORT[result.status].format(result.engine)}; this is its best answer so far")
     elif output and result.status != "exact":
         warn(f"{output} holds an approximation, by {result.engine}")
     if advice := result.details.get("advice"):

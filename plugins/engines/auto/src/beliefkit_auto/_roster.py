@@ -10,6 +10,8 @@ from beliefkit_auto._options import Options
 _SAFE_SHARE = 0.8
 """Of a time limit. An exact engine is expected to finish if its forecast is within it."""
 _EXACT_PATIENCE = 3.0
+_MOST_SHARES = 60
+"""A series of runs shares one patience, but a smaller part than this would be of no use."""
 _WORTH_A_START = 2.0
 """Forecasts err, so an engine that is late by less than this factor is started, and watched."""
 _FREE_BYTES, _GROWTH, _BYTES_PER_SECOND = 5e8, 8, 2e8
@@ -35,8 +37,8 @@ class Roster:
 
     def __init__(self, model: bk.Model, query: bk.Query, options: Options, *, modest: bool) -> None:
         self.model, self.query = model, query
-        self.budget = options.patience * query.cases
-        self.allowed = _EXACT_PATIENCE * self.budget
+        self.budget = options.patience * query.cases / min(query.series, _MOST_SHARES)
+        self.allowed = _EXACT_PATIENCE * options.patience * query.cases
         if query.time_limit is not None:
             self.budget, self.allowed = query.time_limit, _SAFE_SHARE * query.time_limit
         size = model.size
@@ -178,7 +180,7 @@ class Roster:
     def _worth_asking(self, spec: bk.EngineSpec) -> bool:
         if self.query.task == "sample":
             return True
-        most = self.budget * (1.0 if spec.startup else _INTERPRETED_SHARE)
+        most = max(self.budget, self.allowed) * (1.0 if spec.startup else _INTERPRETED_SHARE)
         if self.expands(spec) and self._reading_seconds(spec) >= most:
             return False
         best = self._quickest(self.allowed)
