@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import beliefkit as bk
-from beliefkit_junction_tree import _layout, _matrices, _ordering, _running, _trees
+from beliefkit_junction_tree import _layout, _matrices, _ordering, _planting, _running
 from beliefkit_junction_tree._alignment import Cutting
 from support import strategies, truth
 
@@ -116,8 +116,8 @@ def test_products_of_matrices_equal_enumeration(monkeypatch, seed, scale, zeros)
 
 @given(question=strategies.with_evidence(wide_graphs() | strategies.forests()))
 def test_equals_enumeration_with_messages_computed_twice(monkeypatch, question):
-    place = _trees.place
-    monkeypatch.setattr(_trees, "place", lambda *given, **named: place(*given[:2], 0, **named))
+    place = _planting.place
+    monkeypatch.setattr(_planting, "place", lambda *given, **named: place(*given[:2], 0, **named))
     for task in ("mar", "pr", "map"):
         truth.assert_matches_enumeration(ENGINE, *question, task)
 

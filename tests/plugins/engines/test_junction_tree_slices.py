@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import beliefkit as bk
-from beliefkit_junction_tree import _planning, _slicing, _trees
+from beliefkit_junction_tree import _planning, _planting, _slicing
 from support import strategies, truth
 
 ENGINE = "junction-tree"
@@ -24,7 +24,7 @@ def cramped(monkeypatch):
     """No tree with a message of more than one entry fits."""
 
     def plant(*given):
-        planted = _trees.plant(*given)
+        planted = _planting.plant(*given)
         return attrs.evolve(planted, bytes=1e30) if planted.order.width else planted
 
     monkeypatch.setattr(_planning, "plant", plant)

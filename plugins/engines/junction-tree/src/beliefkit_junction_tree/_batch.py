@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree._batch_kernels import Cases, Circuit, Floats, Scratch, answer
+from beliefkit_junction_tree._batch_kernels import Cases, Circuit, Scratch, answer
 from beliefkit_junction_tree._batch_tree import Tree, tree_for
-from beliefkit_lib_jit import Crew
+from beliefkit_lib_jit import Crew, Floats
 
 _SLICED_SECONDS = 3e-9
 """For a cell that one case's evidence leaves, when that case is solved alone."""

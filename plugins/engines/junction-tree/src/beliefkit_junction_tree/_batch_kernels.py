@@ -6,15 +6,11 @@ The least positive value of each is tracked, so a lane in which a product could 
 and in every other lane a zero is exact.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
 
 LANES = 32
 SAFE = 1e-290
@@ -30,7 +26,7 @@ class Circuit(NamedTuple):
     """(n + 1,), into `inputs`."""
     inputs: Integers
     """The messages that each bucket takes, its own variable's evidence first."""
-    maximised: NDArray[np.bool_]
+    maximised: Flags
     """(n,): whether a bucket takes the maximum, and not the sum."""
     floors: Floats
     """(n,): each bucket's least value."""
@@ -68,7 +64,7 @@ class Cases(NamedTuple):
     marginals: Floats
     assignment: Integers
     log_total: Floats
-    safe: NDArray[np.bool_]
+    safe: Flags
 
 
 @kernel(allocates=False)

@@ -6,11 +6,11 @@ from weakref import WeakKeyDictionary
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 import beliefkit as bk
 from beliefkit_junction_tree._batch_cost import OVERHEAD_SECONDS
-from beliefkit_junction_tree._batch_kernels import LANES, SAFE, Circuit, Floats, Integers
+from beliefkit_junction_tree._batch_kernels import LANES, SAFE, Circuit
+from beliefkit_lib_jit import Flags, Floats, Integers
 from beliefkit_lib_orders import Reduced, find_order, kept_last, reduce
 
 MOST_CELLS = 1e7
@@ -43,7 +43,7 @@ class Tree:
     reduced: Reduced
     buckets: list[_Bucket]
     task: str
-    maximised: NDArray[np.bool_]
+    maximised: Flags
 
     @cached_property
     def cells(self) -> float:
@@ -121,7 +121,7 @@ class Tree:
             logs += self._aligned(table, _scope(self.reduced, factor), bucket.scope)
         return logs
 
-    def _source_rows(self, bucket: _Bucket, live: NDArray[np.bool_], firsts: Integers) -> Integers:
+    def _source_rows(self, bucket: _Bucket, live: Flags, firsts: Integers) -> Integers:
         """Shape (live cells, 1 + children): the row of the cell's state, then of each message."""
         start, end = self.reduced.original.offsets[bucket.scope[-1] :][:2]
         columns = [start + np.flatnonzero(self.reduced.possible[start:end])]

@@ -3,6 +3,8 @@
 import math
 import sys
 
+import attrs
+
 import beliefkit as bk
 from beliefkit_junction_tree import _batch_cost
 from beliefkit_junction_tree._options import Options
@@ -21,7 +23,9 @@ _searched_cost = bk.lazy(f"{_PLANNING}:cost")
 def cost(model: bk.FactorGraph, query: bk.Query, options: Options) -> bk.Cost:
     """Once the kernels are loaded, the real plan is quicker than a rough one."""
     if query.cases > 1:
-        return _batch_cost.cost(model, query, options)
+        return _batch_cost.in_lanes(model, query) or _batch_cost.in_turn(
+            cost(model, attrs.evolve(query, cases=1), options), query.cases
+        )
     startup = startup_seconds()
     if _PLANNING not in sys.modules and not query.joints:
         rough = _rough_cost(model, query, startup)

@@ -13,11 +13,11 @@ from beliefkit.display import format_bytes, format_seconds
 from beliefkit_junction_tree import _forecast, _ordering, _probing, _slicing
 from beliefkit_junction_tree._dividing import Part
 from beliefkit_junction_tree._options import Options
+from beliefkit_junction_tree._planting import Planted, plant
 from beliefkit_junction_tree._request import Request
 from beliefkit_junction_tree._reuse import Run
 from beliefkit_junction_tree._slicing import Slice, Slicer
 from beliefkit_junction_tree._summing import TASKS
-from beliefkit_junction_tree._trees import Planted, plant
 from beliefkit_lib_orders import Order, reduce
 
 WORTH_SLICING = 5e8

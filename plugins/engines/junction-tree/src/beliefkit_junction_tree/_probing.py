@@ -6,8 +6,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from beliefkit_junction_tree._planting import Planted, seconds
 from beliefkit_junction_tree._slicing import Slice, Slicer, has_zeros, with_shares
-from beliefkit_junction_tree._trees import Planted, seconds
 
 _PROBES = 4
 _HASTY_SECONDS = 0.04

@@ -10,7 +10,7 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_junction_tree._layout import Floats, Integers, Tree
 from beliefkit_junction_tree._passes import State
-from beliefkit_junction_tree._trees import Planted
+from beliefkit_junction_tree._planting import Planted
 from beliefkit_lib_chains.rng import Stream, choose, stream
 from beliefkit_lib_jit import kernel
 

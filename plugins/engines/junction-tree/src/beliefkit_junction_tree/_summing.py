@@ -11,6 +11,7 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_junction_tree import _trees
+from beliefkit_junction_tree._planting import Planted, plant
 from beliefkit_junction_tree._request import Answer, Request
 from beliefkit_junction_tree._slicing import Slice, Slicer, with_shares
 from beliefkit_lib_orders import given_order, reduce
@@ -61,7 +62,7 @@ def answer(slicer: Slicer, task: Slice, stop: threading.Event | None = None) -> 
 def _tasks(slicer: Slicer, whole: Slice, share: float) -> Iterator[tuple[Slice, float]]:
     """Each with its share of the work."""
     small = share <= 1 / TASKS and whole.cells <= _TASK_CELLS
-    if small or isinstance(opened := slicer.open(whole), _trees.Planted):
+    if small or isinstance(opened := slicer.open(whole), Planted):
         yield whole, share
     else:
         for each, part in with_shares(opened):
@@ -78,7 +79,7 @@ def _in_turn(slicer: Slicer, slices: Iterable[tuple[Slice, float]]) -> Steps:
 
 def _depth_first(slicer: Slicer, whole: Slice) -> Steps:
     yield 0.0
-    if not isinstance(opened := slicer.open(whole), _trees.Planted):
+    if not isinstance(opened := slicer.open(whole), Planted):
         return (yield from _in_turn(slicer, with_shares(opened)))
     bk.require_memory(opened.bytes, slicer.room)
     try:
@@ -128,4 +129,4 @@ def _load_kernels() -> None:
     """Compiling is off the clock only in the thread that has the clock."""
     model = bk.FactorGraph([2], {0: [0, 0]})
     reduced, request = reduce(model), Request.of(model, bk.Query())
-    list(_trees.run(_trees.plant(reduced, given_order(reduced, [0]), request, np.inf, 1), 1))
+    list(_trees.run(plant(reduced, given_order(reduced, [0]), request, np.inf, 1), 1))
