@@ -33,6 +33,9 @@ def warm_up(
       infer warm-up junction-tree bp
     """
     named = [bk.find(bk.EngineSpec, name) for name in engines or ()]
+    for spec in named:
+        if spec.unavailable and (reason := spec.unavailable()):
+            raise bk.NotApplicableError(f"{spec.name} is unavailable: {reason}")
     small, large = list(small_models()), list(large_models())
     for spec in named or [spec for spec in bk.engines() if not spec.on_request]:
         start = time.perf_counter()
