@@ -77,3 +77,8 @@ def test_records_and_their_lines_across_chunks(source):
     for record in (0, 1, count // 2, count - 1):
         assert lettered.column(2).error(record, "").line == 4 * record + 3
         assert lettered.words(record) == ["A", str(record), "-1"]
+
+
+def test_a_line_too_long_to_write_at_once_is_still_one_line():
+    write_line(stream := io.StringIO(), np.arange(140_000))
+    assert stream.getvalue() == " ".join(map(str, range(140_000))) + "\n"

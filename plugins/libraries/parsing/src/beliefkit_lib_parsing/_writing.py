@@ -47,7 +47,9 @@ def write_rows(stream: TextIO, count: int, *parts: Column | Ragged) -> None:
 
 def write_line(stream: TextIO, values: NDArray[Any]) -> None:
     """Write numbers on one line."""
-    write_rows(stream, 1, Ragged(np.array([0, len(values)]), [values]))
+    for start in range(0, len(values), _WORDS_AT_ONCE):
+        stream.write(" " * bool(start) + " ".join(_words(values, start, start + _WORDS_AT_ONCE)))
+    stream.write("\n")
 
 
 def tables_with_constant(
