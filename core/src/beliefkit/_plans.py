@@ -88,6 +88,8 @@ class Plan:
         forecast = "no forecast of time or memory"
         if self.cost and self.seconds is not None:
             forecast = f"about {format_seconds(self.seconds)} and {format_bytes(self.cost.memory)}"
+            if self.cost.startup:
+                forecast += f"; {format_seconds(self.cost.startup)} of that is loading"
         rows.append((self.engine.spec.name, "exact" if self.exact else "approximate", forecast))
         remarks = [f"note: {note}" for note in (self.cost.notes if self.cost else ())]
         remarks += [f"not taken: {refusal}" for refusal in self.refusals]

@@ -17,6 +17,7 @@ import numpy as np
 from beliefkit._errors import UsageError
 
 _NOTEBOOK_ROWS = 200
+_LONG_TIMES = {"years": 365.25 * 86400, "days": 86400, "hours": 3600}
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 
@@ -118,7 +119,12 @@ def format_bytes(count: float) -> str:
 
 
 def format_seconds(seconds: float) -> str:
-    """A duration such as `12 ms`."""
+    """A duration such as `12 ms` or `4.78 hours`."""
+    for unit, length in _LONG_TIMES.items():
+        if seconds >= 2 * length:
+            return f"{seconds / length:.3g} {unit}"
+    if seconds >= 999.5:
+        return f"{seconds:,.0f} s"
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 

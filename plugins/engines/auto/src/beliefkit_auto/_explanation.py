@@ -76,7 +76,7 @@ def _forecast(roster: Roster, plan: bk.Plan) -> str:
 
 
 def _taking(plan: bk.Plan) -> str:
-    return "" if plan.seconds is None else f", in about {format_seconds(plan.seconds)}"
+    return "" if plan.seconds is None else f", in about {format_seconds(work_seconds(plan))}"
 
 
 def _over_own_limit(roster: Roster, error: Exception | None) -> bool:

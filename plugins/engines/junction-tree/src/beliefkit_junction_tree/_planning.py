@@ -26,7 +26,6 @@ _KEPT_SHARE = 1 / 3
 """Of the memory, that an `Engine` may hold between runs. A run may need as much again."""
 _KEPT_UNASKED = 2**22
 """Bytes of messages that even a first run keeps, though no second may follow."""
-_UNITS = {"years": 365.25 * 86400, "days": 86400, "hours": 3600, "s": 0}
 _LATE = 10
 """A job this many times as long as the time limit is not worth a closer forecast."""
 
@@ -195,8 +194,7 @@ def _refusal(needed: float, seconds: float, query: bk.Query, options: Options) -
     limit = query.memory_limit
     reason = f"it needs {format_bytes(needed)} of memory, and the limit is {format_bytes(limit)}"
     if seconds < math.inf:
-        unit = next(name for name, length in _UNITS.items() if seconds >= 2 * length)
-        time = f"{seconds / _UNITS[unit]:.3g} {unit}" if _UNITS[unit] else format_seconds(seconds)
+        time = format_seconds(seconds)
         bar = "the option slice_seconds" if seconds > options.slice_seconds else "the time limit"
         reason += f"; slices that fit would take {time} or more, which is past {bar}"
     return bk.ResourceLimitError(reason, needed=needed, limit=limit)
