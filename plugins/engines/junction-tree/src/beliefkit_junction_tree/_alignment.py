@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from beliefkit_junction_tree._arithmetic import Indices
-from beliefkit_junction_tree._layout import Floats, Integers, Needs, Records, Tree
-from beliefkit_lib_jit import kernel
+from beliefkit_junction_tree._layout import Needs, Records, Tree
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 _OPERAND = np.dtype(
     [

@@ -11,8 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_junction_tree._layout import Floats
-from beliefkit_lib_jit import kernel, log_add
+from beliefkit_lib_jit import Floats, kernel, log_add
 
 Indices: TypeAlias = NDArray[np.uint32]
 

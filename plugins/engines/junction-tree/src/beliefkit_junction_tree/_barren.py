@@ -12,9 +12,8 @@ import attrs
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree._layout import Flags, Floats, Integers
 from beliefkit_junction_tree._request import Request
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
 from beliefkit_lib_orders import Reduced, Tables
 
 TOLERANCE = 1e-6

@@ -10,9 +10,9 @@ import attrs
 import numpy as np
 
 from beliefkit_junction_tree._barren import Families, ancestry, childless, relevant
-from beliefkit_junction_tree._layout import Flags, Integers
 from beliefkit_junction_tree._planting import seconds
 from beliefkit_junction_tree._request import Request
+from beliefkit_lib_jit import Flags, Integers
 from beliefkit_lib_orders import Order, Reduced
 
 _MOST_ANCESTRY = 2**24

@@ -10,12 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Flags, Integers, kernel
 from beliefkit_lib_orders import Order, Tables
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
 Records: TypeAlias = NDArray[Any]
 
 BLOCK = 1024

@@ -18,9 +18,9 @@ import numpy as np
 
 from beliefkit_junction_tree._alignment import Workspace
 from beliefkit_junction_tree._arithmetic import LINEAR
-from beliefkit_junction_tree._layout import Floats, Tree
+from beliefkit_junction_tree._layout import Tree
 from beliefkit_junction_tree._product import finish
-from beliefkit_lib_jit import Crew
+from beliefkit_lib_jit import Crew, Floats
 
 SHORTEST_SIDE = 5
 """Of a matrix. Below that, moving the entries about costs more than BLAS saves."""

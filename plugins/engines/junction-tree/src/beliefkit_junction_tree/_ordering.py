@@ -9,9 +9,9 @@ import numpy as np
 import beliefkit as bk
 from beliefkit_junction_tree import _barren, _dividing
 from beliefkit_junction_tree._dividing import Part
-from beliefkit_junction_tree._layout import Integers
 from beliefkit_junction_tree._planting import UNADDRESSABLE, seconds, with_joints
 from beliefkit_junction_tree._request import Request
+from beliefkit_lib_jit import Integers
 from beliefkit_lib_orders import Order, Reduced, find_order, given_order
 
 WORTH_PRUNING = 3.0

@@ -25,9 +25,9 @@ from beliefkit_junction_tree._arithmetic import (
     one,
     plus,
 )
-from beliefkit_junction_tree._layout import Floats, Integers, Records, Tree
+from beliefkit_junction_tree._layout import Records, Tree
 from beliefkit_junction_tree._product import contract, finish
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 PAUSED, LARGE, IMPOSSIBLE = 0, 1, 2
 LOGARITHM_WORK = 10

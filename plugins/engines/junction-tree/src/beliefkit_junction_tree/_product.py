@@ -21,8 +21,7 @@ from beliefkit_junction_tree._arithmetic import (
     total,
     zero,
 )
-from beliefkit_junction_tree._layout import Floats
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, kernel
 
 
 @kernel(allocates=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_junction_tree import _forecast
-from beliefkit_junction_tree._layout import Flags, Floats, Integers
+from beliefkit_lib_jit import Flags, Floats, Integers
 from beliefkit_lib_orders import kept_last
 
 

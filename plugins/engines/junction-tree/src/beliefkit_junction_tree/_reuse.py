@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_junction_tree._layout import Flags, Floats, Integers, Tree
+from beliefkit_junction_tree._layout import Tree
 from beliefkit_junction_tree._passes import State
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Flags, Floats, Integers, kernel
 
 
 class Run(NamedTuple):

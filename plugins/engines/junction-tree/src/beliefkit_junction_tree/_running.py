@@ -10,7 +10,6 @@ import beliefkit as bk
 from beliefkit_junction_tree import _matrices
 from beliefkit_junction_tree._alignment import Cutting, Workspace, cut, index_blocks, workspace
 from beliefkit_junction_tree._arithmetic import LINEAR, LOG_SUM
-from beliefkit_junction_tree._layout import Integers
 from beliefkit_junction_tree._passes import (
     IMPOSSIBLE,
     LARGE,
@@ -21,7 +20,7 @@ from beliefkit_junction_tree._passes import (
 )
 from beliefkit_junction_tree._product import contract
 from beliefkit_junction_tree._storage import Layout
-from beliefkit_lib_jit import Crew
+from beliefkit_lib_jit import Crew, Integers
 
 TICK_WORK = 80_000_000
 CUTTING = Cutting(large=2**18, piece=2**15, scratch=2**17)

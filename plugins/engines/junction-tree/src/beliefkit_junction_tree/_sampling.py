@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 import beliefkit as bk
-from beliefkit_junction_tree._layout import Floats, Integers, Tree
+from beliefkit_junction_tree._layout import Tree
 from beliefkit_junction_tree._passes import State
 from beliefkit_junction_tree._planting import Planted
 from beliefkit_lib_chains.rng import Stream, choose, stream
-from beliefkit_lib_jit import kernel
+from beliefkit_lib_jit import Floats, Integers, kernel
 
 TICK_WORK = 3_000_000
 _BATCH, _BATCH_STATES = 256, 2**20

@@ -11,9 +11,10 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_junction_tree._barren import families, relevant
-from beliefkit_junction_tree._layout import Floats, Integers, Scopes, connect
+from beliefkit_junction_tree._layout import Scopes, connect
 from beliefkit_junction_tree._planting import Planted, plant, seconds, with_joints
 from beliefkit_junction_tree._request import Request
+from beliefkit_lib_jit import Floats, Integers
 from beliefkit_lib_orders import Order, Reduced, find_order, given_order, reduce
 
 SMALL_CELLS = 2e7

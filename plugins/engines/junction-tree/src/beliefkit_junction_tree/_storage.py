@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefkit_junction_tree._layout import Integers, Needs, Tree
-from beliefkit_lib_jit import kernel
+from beliefkit_junction_tree._layout import Needs, Tree
+from beliefkit_lib_jit import Integers, kernel
 
 _KEPT, _SHARED = 2, 3
 """Areas 0 and 1 are the stacks."""

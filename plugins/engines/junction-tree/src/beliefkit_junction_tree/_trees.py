@@ -9,12 +9,12 @@ import numpy as np
 
 import beliefkit as bk
 from beliefkit_junction_tree import _running
-from beliefkit_junction_tree._layout import Floats, Integers
 from beliefkit_junction_tree._passes import SCALE, State
 from beliefkit_junction_tree._planting import UPWARD_SHARE, Planted
 from beliefkit_junction_tree._request import Answer
 from beliefkit_junction_tree._reuse import Run, carry
 from beliefkit_junction_tree._storage import Layout
+from beliefkit_lib_jit import Floats, Integers
 
 _Result = TypeVar("_Result")
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from beliefkit_lib_chains.rng import below, uniform
-from beliefkit_lib_jit import kernel
-from beliefkit_lib_local_search._records import RESTLESS, STRAYED, Integers, Landscape, Walk
+from beliefkit_lib_jit import Integers, kernel
+from beliefkit_lib_local_search._records import RESTLESS, STRAYED, Landscape, Walk
 
 _LEAST_GAIN, _MOST_STEPS = 1e-6, 1e6
 """In steps. Between them, they keep rounding in the scores from passing for a gain."""

@@ -1,15 +1,13 @@
 """The arrays of a search. A cost is how far a log-weight lies below the largest of its table."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from beliefkit_lib_chains.rng import Stream
+from beliefkit_lib_jit import Floats, Integers
 from beliefkit_lib_orders import Tables
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 
 COUNTERS = np.dtype(
     [
