@@ -374,6 +374,13 @@ class TestMarginalsAndLogZ:
         only(LOOPY, clock.sampler("stuck", 0.9, 0.001, r_hat=5.0))
         assert bk.infer(LAWN, time_limit=20).engine == "loopy"
 
+    @pytest.mark.parametrize(("chance", "winner"), [(0.205, "stuck"), (0.3, "noisy")])
+    def test_a_sampler_that_mixes_can_vouch_for_chains_that_do_not(
+        self, only, clock, chance, winner
+    ):
+        only(clock.sampler("noisy", 0.21, 0.1), clock.sampler("stuck", chance, 1e-4, r_hat=5.0))
+        assert bk.infer(LAWN, time_limit=20).engine == winner
+
     def test_the_quietest_sampler_that_mixes_gets_most_of_the_time(self, only, clock):
         stuck = clock.sampler("stuck", 0.9, 0.0001, r_hat=5.0)
         only(clock.sampler("noisy", 0.21, 0.1), clock.sampler("quiet", 0.21, 0.01), stuck)

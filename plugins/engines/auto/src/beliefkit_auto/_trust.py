@@ -37,6 +37,9 @@ def by_marginals(answers: list[Answer], bounds: Bounds) -> list[Answer]:
         return others + misled
     samplers.sort(key=lambda each: (not is_reliable(each), _noise(each)))
     referee = samplers[0]
+    if is_reliable(referee):  # Chains that disagree cannot tell their error, but it can.
+        others += [each for each in samplers if not is_mixed(each)]
+        samplers = list(filter(is_mixed, samplers))
     away = {each: referee.distance(each.roots) for each in others}
     if is_reliable(referee):
         others.sort(key=away.__getitem__)
