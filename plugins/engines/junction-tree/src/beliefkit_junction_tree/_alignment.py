@@ -96,7 +96,7 @@ def workspace(needs: Needs, buckets: int) -> Workspace:
 
 
 def workspace_bytes(needs: Needs) -> int:
-    """For each thread, at most."""
+    """For each lane, at most."""
     return 12 * needs.block_cells + needs.operands * (_OPERAND.itemsize + 8 + 8 * needs.axes)
 
 

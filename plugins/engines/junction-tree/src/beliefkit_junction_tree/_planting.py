@@ -79,7 +79,8 @@ def plant(
     if order.cells >= _running.CUTTING.large:
         scratch = int(min(_running.CUTTING.scratch, order.cells / 16)) * request.marginals
         matrix_room = 0 if request.task == "map" else _matrices.room_for(tree)
-    other = tree.members.nbytes + threads * workspace_bytes(needs) + 8 * scratch
+    workspaces = _running.most_lanes(threads) * workspace_bytes(needs)
+    other = tree.members.nbytes + workspaces + 8 * scratch
     values = (room - other) / 8
     keep_all, recompute = min(keep / 8, values), request.task != "sample"
     layout = place(tree, needs, values, keep_all=keep_all, recompute=recompute)

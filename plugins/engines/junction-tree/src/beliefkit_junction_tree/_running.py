@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import accumulate, repeat
 
 import numpy as np
 
@@ -24,6 +24,13 @@ from beliefkit_lib_jit import Crew, Integers
 
 TICK_WORK = 80_000_000
 CUTTING = Cutting(large=2**18, piece=2**15, scratch=2**17)
+_SHARES = 7, 1
+"""A long run of pieces for each thread, and a short one for whichever thread is free first."""
+
+
+def most_lanes(threads: int) -> int:
+    """How many workspaces a run may need."""
+    return len(_SHARES) * threads if threads > 1 else 1
 
 
 class Runner:
@@ -65,8 +72,8 @@ class Runner:
         index_blocks(work)
         semiring, _, _, operands, _, _, block, blocks, piece = visit.item()
         pieces, effort = blocks // piece, LOGARITHM_WORK if semiring == LOG_SUM else 1
-        lanes = self._lanes_for(min(crew.size, pieces))
-        bounds = [pieces * lane // len(lanes) * piece for lane in range(len(lanes) + 1)]
+        bounds = [bound * piece for bound in _bounds(pieces, crew.size)]
+        lanes = self._lanes_for(len(bounds) - 1)
         firsts, step = bounds[:-1], math.ceil(TICK_WORK / (block * operands * effort))
         while firsts != bounds[1:]:
             ends = [min(first + step, end) for first, end in zip(firsts, bounds[1:], strict=True)]
@@ -85,3 +92,8 @@ class Runner:
         for lane in self._lanes[1:count]:
             lane.operands.view(np.int64)[:] = work.operands.view(np.int64)
         return self._lanes[:count]
+
+
+def _bounds(pieces: int, threads: int) -> list[int]:
+    shares = [share for share in _SHARES for _ in range(threads)][: most_lanes(threads)]
+    return sorted({round(pieces * done / sum(shares)) for done in accumulate(shares, initial=0)})
